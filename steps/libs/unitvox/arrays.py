@@ -1,0 +1,25 @@
+"""Array types and small helpers that every layer shares."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Mask = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
+
+FRAMES_PER_SECOND = 100
+
+
+def groups(labels: Ints, count: int) -> list[Ints]:
+    """For each label from 0 to `count` - 1, the positions that hold it, in order."""
+    order = np.argsort(labels, kind="stable")
+    edges = np.searchsorted(labels[order], np.arange(count + 1))
+    return [order[edges[label] : edges[label + 1]] for label in range(count)]
+
+
+def ranges(starts: Ints, lengths: Ints) -> Ints:
+    """Concatenate arange(start, start + length) over all pairs."""
+    return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
