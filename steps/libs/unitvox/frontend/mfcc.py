@@ -1,0 +1,106 @@
+"""Mel cepstra, framed as Kaldi frames them: 25 ms every 10 ms, whole frames only."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import python_speech_features as psf
+from numpy.lib.stride_tricks import sliding_window_view
+from scipy import fft
+
+from unitvox.arrays import Floats
+from unitvox.errors import InputError
+
+_PREEMPHASIS = 0.97
+_LIFTER = 22
+_BLOCK = 512  # frames transformed at once: their spectra stay in the processor's cache
+_FLOOR = 1e-6  # under the quantisation noise of 16-bit audio in any band
+
+
+@dataclass(frozen=True)
+class Mfcc:
+    """As many cepstra as mel bands, c0 first, so that log-mel energies can be recovered."""
+
+    sample_rate: int
+    num_mel_bins: int
+    low_freq: float
+    high_freq: float  # zero or less counts down from half the sample rate, as in Kaldi
+
+    @cached_property
+    def window(self) -> Floats:
+        """Kaldi's default ("povey") window."""
+        return (np.hanning(self.sample_rate // 40) ** 0.85).astype(np.float32)
+
+    @property
+    def fft_size(self) -> int:
+        return 1 << (len(self.window) - 1).bit_length()
+
+    @cached_property
+    def filterbank(self) -> Floats:
+        """Shape (FFT bins, bands)."""
+        nyquist = self.sample_rate / 2
+        high = self.high_freq if self.high_freq > 0 else nyquist + self.high_freq
+        if not self.low_freq < high <= nyquist:
+            raise InputError(
+                f"--low-freq and --high-freq give {self.low_freq:g} to {high:g} Hz, "
+                f"which is no band below {nyquist:g} Hz"
+            )
+        bank = psf.get_filterbanks(
+            self.num_mel_bins, self.fft_size, self.sample_rate, self.low_freq, high
+        )
+        if not bank.any(axis=1).all():
+            raise InputError(f"--num-mel-bins={self.num_mel_bins} leaves a band empty; lower it")
+        return np.ascontiguousarray(bank.T, np.float32)
+
+    @cached_property
+    def _to_cepstra(self) -> Floats:
+        basis = fft.dct(np.eye(self.num_mel_bins), norm="ortho")
+        # The usual lifter of 22 crosses zero near c23, so it is stretched over longer cepstra.
+        return np.asarray(psf.lifter(basis, max(_LIFTER, self.num_mel_bins)), np.float32)
+
+    @cached_property
+    def _to_log_mel(self) -> Floats:
+        return np.linalg.inv(self._to_cepstra.astype(np.float64)).astype(np.float32)
+
+    def log_mel(self, cepstra: Floats) -> Floats:
+        return cepstra @ self._to_log_mel
+
+    def level(self, cepstra: Floats) -> Floats:
+        """Each frame's mean log-mel energy, in nepers."""
+        return cepstra[:, 0] / np.float32(np.sqrt(self.num_mel_bins))
+
+    def __call__(self, samples: Floats) -> Floats:
+        """Shape (frames, bands). Audio shorter than a frame gives no rows."""
+        width, shift = len(self.window), self.sample_rate // 100
+        count = max(0, (len(samples) - width) // shift + 1)
+        energies = np.empty((count, self.num_mel_bins), np.float32)
+        padded = np.zeros((min(_BLOCK, count), self.fft_size), np.float32)
+        average = np.full(width, 1 / width, np.float32)
+        for first in range(0, count, _BLOCK):
+            rows = min(_BLOCK, count - first)
+            piece = samples[first * shift : (first + rows - 1) * shift + width]
+            # Kaldi emphasises inside each frame. Only the first sample would differ, and the
+            # window is zero there.
+            emphasised = piece * np.float32(1 - _PREEMPHASIS)
+            emphasised[1:] += np.float32(_PREEMPHASIS) * np.diff(piece)
+            raw = sliding_window_view(piece, width)[::shift]
+            offset = np.einsum("ij,j->i", raw, average) * np.float32(1 - _PREEMPHASIS)
+            frames = sliding_window_view(emphasised, width)[::shift] - offset[:, None]
+            np.multiply(frames, self.window, out=padded[:rows, :width])
+            power = np.abs(fft.rfft(padded[:rows]))
+            power *= power
+            np.matmul(power, self.filterbank, out=energies[first : first + rows])
+        return _fill_digital_silence(np.log(energies + np.float32(_FLOOR))) @ self._to_cepstra
+
+
+def _fill_digital_silence(log_mel: Floats) -> Floats:
+    """Give frames with no signal at all the spectrum of the utterance's quietest sound.
+
+    Their logarithm would otherwise be an outlier that does not move with the recording's gain.
+    """
+    level = log_mel @ np.full(log_mel.shape[1], 1 / log_mel.shape[1], np.float32)
+    silent = level < np.log(2 * _FLOOR)
+    if silent.any() and not silent.all():
+        quiet = ~silent & (level <= np.percentile(level[~silent], 5))
+        log_mel[silent] = log_mel[quiet].mean(axis=0)
+    return log_mel

@@ -1,0 +1,80 @@
+"""Views of raw cepstra: mean normalisation, RASTA, feature warping and deltas."""
+
+from functools import cache
+from statistics import NormalDist
+
+import numpy as np
+import python_speech_features as psf
+
+from unitvox.arrays import Floats, Ints, Mask
+from unitvox.compiled import compiled
+
+_RASTA_POLE = 0.98
+_DELTA_REACH = 2
+
+
+def mean_normalise(frames: Floats, speech: Mask, variance: bool = False) -> Floats:
+    """Remove the speech frames' mean from all frames and, with `variance`, their scale."""
+    if not speech.any():
+        return np.zeros_like(frames)
+    spoken = frames[speech]
+    centred = frames - spoken.mean(axis=0, dtype=np.float64).astype(np.float32)
+    return np.asarray(centred / np.maximum(spoken.std(axis=0), 1e-6) if variance else centred)
+
+
+@compiled
+def rasta(frames: Floats) -> Floats:
+    """Hermansky and Morgan's band-pass filter along time, without its delay."""
+    count, last = len(frames), len(frames) - 1
+    result = np.empty(frames.shape, np.float32)
+    state = np.zeros(frames.shape[1], np.float32)
+    for t in range(count):
+        far, near = frames[min(t + 2, last)], frames[min(t + 1, last)]
+        back, old = frames[max(t - 1, 0)], frames[max(t - 2, 0)]
+        for d in range(len(state)):
+            slope = 0.2 * (far[d] - old[d]) + 0.1 * (near[d] - back[d])
+            result[t, d] = state[d] = _RASTA_POLE * state[d] + slope
+    return result
+
+
+@compiled
+def _ranks(tracks: Floats, window: int) -> Ints:
+    count = tracks.shape[1]
+    ranks = np.empty(tracks.shape, np.int32)
+    for d in range(len(tracks)):
+        for t in range(count):
+            first = min(max(t - window // 2, 0), count - window)
+            nearby, value = tracks[d, first : first + window], tracks[d, t]
+            # Counting in float32 keeps eight comparisons to a vector instruction.
+            below = np.float32(0)
+            for k in range(window):
+                below += np.float32(1) if nearby[k] < value else np.float32(0)
+            ranks[d, t] = below
+    return ranks
+
+
+@cache
+def _normal_quantiles(count: int) -> Floats:
+    return np.array([NormalDist().inv_cdf((k + 0.5) / count) for k in range(count)], np.float32)
+
+
+def warp(frames: Floats, window: int) -> Floats:
+    """Map each value's rank in a sliding window to a normal quantile (Pelecanos and Sridharan)."""
+    window = min(window, len(frames))
+    return _normal_quantiles(window)[_ranks(np.ascontiguousarray(frames.T), window).T]
+
+
+@cache
+def _delta_taps() -> Floats:
+    """python_speech_features loops over frames, so only its impulse response is taken."""
+    return np.asarray(
+        psf.delta(np.eye(2 * _DELTA_REACH + 1), _DELTA_REACH)[_DELTA_REACH], np.float32
+    )
+
+
+def add_deltas(frames: Floats) -> Floats:
+    if not len(frames):
+        return np.hstack([frames, frames])
+    padded = np.pad(frames, ((_DELTA_REACH, _DELTA_REACH), (0, 0)), "edge")
+    slopes = sum(tap * padded[k : k + len(frames)] for k, tap in enumerate(_delta_taps()) if tap)
+    return np.hstack([frames, slopes])

@@ -1,0 +1,28 @@
+"""Voice activity from frame levels, with thresholds that follow the recording's own gain."""
+
+import numpy as np
+
+from unitvox.arrays import Floats, Mask
+
+_MIN_RANGE = 1.0  # nepers (4.3 dB): steady noise and tones vary less than this
+_MAX_RANGE = 10.0  # a floor further below the peak says nothing more about the speech
+_THRESHOLD = 0.2  # of the way from the floor to the peak
+_SMOOTHING = 5  # frames that vote
+
+
+def level_range(level: Floats) -> tuple[float, float]:
+    """The noise floor and the speech peak of a side's frame levels."""
+    floor, peak = np.percentile(level, [3, 99])
+    return float(floor), float(peak)
+
+
+def detect_speech(level: Floats) -> Mask:
+    """Mark speech frames, given one whole side's log energies in nepers."""
+    if len(level) < _SMOOTHING:
+        return np.zeros(len(level), bool)
+    floor, peak = level_range(level)
+    if peak - floor < _MIN_RANGE:
+        return np.zeros(len(level), bool)
+    floor = max(floor, peak - _MAX_RANGE)
+    loud = level > floor + _THRESHOLD * (peak - floor)
+    return np.convolve(loud, np.ones(_SMOOTHING), "same") > _SMOOTHING / 2
