@@ -1,0 +1,108 @@
+"""From the labels of any aligner to the phones and diphones that the systems model."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from unitvox.arrays import Ints
+from unitvox.errors import InputError, examples
+from unitvox.formats.files import read_rows
+from unitvox.phones.arpabet import PHONES
+
+SILENCE, NOISE = "SIL", "SPN"
+NON_SPEECH = (SILENCE, NOISE)  # the first two symbols of every inventory
+MAX_PHONES = 500
+
+_NON_SPEECH_LABELS = dict.fromkeys(
+    ("", "sil", "sp", "pau", "h#", "epi", "<eps>", "<sil>", "!sil", "silence", "sil_s"), SILENCE
+) | dict.fromkeys(("spn", "nsn", "lau", "noise", "<unk>", "<oov>", "+spn+", "+nsn+"), NOISE)
+_ARPABET = {*PHONES, "AX", "AXR", "DX", "EL", "EM", "EN", "IX", "NX", "UX", "WH"}
+
+
+def read_phone_map(path: Path) -> dict[str, str]:
+    """Read lines of a label and the phone that it becomes. Comments start with `# `."""
+    renames: dict[str, str] = {}
+    for line, fields in read_rows(path):
+        if fields[0] == "#":
+            continue
+        if len(fields) != 2 or fields[0] in renames:
+            raise InputError(f"{path}, line {line}: expected `label phone`, once for each label")
+        renames[fields[0]] = fields[1]
+    return renames
+
+
+def _is_arpabet(names: set[str]) -> bool:
+    """ARPAbet is written in either case; in other phone sets, n and N are different sounds."""
+    known = {name for name in names if name.upper() in _ARPABET}
+    vowels = {name for name in known if len(name) == 2 and name[0] in "AEIOUaeiou"}
+    vowel_cases = {name.isupper() for name in vowels}
+    one_case = len(vowel_cases) == 2 or all(name.swapcase() not in known for name in known)
+    return bool(vowels) and one_case and len(known) >= 0.9 * len(names)
+
+
+def phone_names(
+    labels: Iterable[str], renames: Mapping[str, str], keep_marks: bool
+) -> dict[str, str]:
+    """Map every label of one phone set to its phone, SILENCE or NOISE."""
+    bare, kept = {}, {}
+    for label in labels:
+        word = "_".join(label.split())
+        unmarked = re.sub(r"(?<=\D)\d$", "", re.sub(r"(?<=.)_[BEIS]$", "", word))
+        bare[label] = _NON_SPEECH_LABELS.get(unmarked.lower(), unmarked)
+        kept[label] = word if keep_marks and bare[label] not in NON_SPEECH else bare[label]
+    fold = _is_arpabet(set(bare.values()) - set(NON_SPEECH))
+    names = {}
+    for label, name in kept.items():
+        folded = name.upper() if fold else name
+        renamed = renames.get(label, renames.get(name, renames.get(folded, folded)))
+        names[label] = _NON_SPEECH_LABELS.get(renamed.lower(), renamed)
+    return names
+
+
+@dataclass(frozen=True)
+class Inventory:
+    symbols: tuple[str, ...]  # NON_SPEECH, then the phones
+    diphones: tuple[tuple[str, str], ...]
+
+    @property
+    def phones(self) -> tuple[str, ...]:
+        return self.symbols[len(NON_SPEECH) :]
+
+    @property
+    def units(self) -> list[str]:
+        return [*self.phones, *("+".join(pair) for pair in self.diphones)]
+
+    def indices(self, names: Iterable[str]) -> Ints:
+        """Positions in `symbols`. A phone that training never saw counts as noise."""
+        index = {name: position for position, name in enumerate(self.symbols)}
+        return np.array([index.get(name, index[NOISE]) for name in names], np.int32)
+
+    @cached_property
+    def diphone_units(self) -> Ints:
+        """For two symbols, their diphone's position in `units`, or -1."""
+        table = np.full((len(self.symbols), len(self.symbols)), -1, np.int32)
+        for unit, pair in enumerate(self.diphones, len(self.phones)):
+            table[tuple(self.indices(pair))] = unit
+        return table
+
+
+def build_inventory(
+    phones: Counter[str], pairs: Counter[tuple[str, str]], diphones: int
+) -> Inventory:
+    """Keep every phone that was counted, and the most frequent pairs of speech phones."""
+    names = sorted(set(phones) - set(NON_SPEECH))
+    if not names:
+        raise InputError("the training alignments hold no speech phones")
+    if len(names) > MAX_PHONES:
+        raise InputError(
+            f"{len(names)} different phones ({examples(names)}) is over the limit of {MAX_PHONES}; "
+            "if these are words, there are no phone durations; else merge them in a phone map"
+        )
+    spoken = [pair for pair in pairs if not set(pair) & set(NON_SPEECH)]
+    frequent = sorted(spoken, key=lambda pair: (-pairs[pair], pair))[:diphones]
+    return Inventory((*NON_SPEECH, *names), tuple(sorted(frequent)))
