@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unitvox.arrays import Floats, Mask
+from unitvox.arrays import Arrays, Floats, Ints, Mask
 from unitvox.evaluation.logistic import fit_logistic
 from unitvox.evaluation.metrics import has_both_classes
 
@@ -71,3 +71,21 @@ def fit_calibration(
         weights[0] -= weights[1:] @ centre
     limits = np.array([-np.log(labels.sum() + 1), np.log((~labels).sum() + 1)])
     return Calibration(slope, offset, halves, least, most, limits)
+
+
+def paired_amounts(models: Floats, tests: Floats, pairs: Ints, symmetric: bool) -> Floats:
+    """Shape (trials, 2). For a symmetric score the smaller amount goes last, so that a short
+    enrolment is calibrated by the short tests."""
+    first, second = models[pairs[:, 0]].astype(np.float64), tests[pairs[:, 1]].astype(np.float64)
+    if symmetric:
+        first, second = np.maximum(first, second), np.minimum(first, second)
+    return np.column_stack([first, second])
+
+
+def stack_calibrations(calibrations: list[Calibration]) -> Arrays:
+    return {name: np.array([vars(c)[name] for c in calibrations]) for name in vars(calibrations[0])}
+
+
+def unstack_calibrations(arrays: Arrays) -> list[Calibration]:
+    rows = range(len(arrays["slope"]))
+    return [Calibration(**{name: array[row] for name, array in arrays.items()}) for row in rows]

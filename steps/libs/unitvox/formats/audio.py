@@ -121,6 +121,12 @@ def _one_channel(block: Samples, channel: int | None) -> Samples:
     return np.ascontiguousarray(block[:, channel or 0])
 
 
+def check_channel(source: str, channel: int | None) -> None:
+    """A quick look at the start; `read_audio` checks the rest."""
+    with _open(source) as sound:
+        _one_channel(sound.read(sound.samplerate, dtype="float32", always_2d=True), channel)
+
+
 def read_audio(source: str, rate: int, channel: int | None = None) -> Samples:
     """Read a path or a `command |`, resampling in blocks so that only the result is held."""
     with _open(source) as sound:

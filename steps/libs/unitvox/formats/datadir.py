@@ -12,6 +12,11 @@ from unitvox.errors import InputError, examples
 from unitvox.formats.files import read_map, read_table, write_table
 
 SETS = ("train", "dev", "eval")
+TABLES = (
+    "wav.scp", "segments", "utt2spk", "spk2utt", "utt2side", "spk2gender", "reco2session",
+    "feats.scp", "vad.scp",
+)  # fmt: skip
+_LEFT_BY_EDITORS = ("~", ".bak", ".orig", ".swp")
 _SEXES = {"m": "m", "f": "f", "male": "m", "female": "f"}
 
 
@@ -52,6 +57,26 @@ class DataDir:
 
     def subset(self, sides: Collection[str]) -> "DataDir":
         return replace(self, utterances=[utt for utt in self.utterances if utt.side in sides])
+
+    def with_absolute_paths(self) -> "DataDir":
+        """Relative paths count from the current directory, as in Kaldi. Pipes stay as they are."""
+
+        def absolute(table: dict[str, str]) -> dict[str, str]:
+            return {k: v if v.endswith("|") else str(Path.cwd() / v) for k, v in table.items()}
+
+        return replace(
+            self, audio=absolute(self.audio), feats=absolute(self.feats), vad=absolute(self.vad)
+        )
+
+
+def trial_files(path: Path) -> list[Path]:
+    files = (file for file in sorted(path.glob("trials*")) if file.is_file())
+    return [file for file in files if not file.name.endswith(_LEFT_BY_EDITORS)]
+
+
+def enrolment_file(trials: Path) -> Path | None:
+    path = trials.with_name("enroll" + trials.name.removeprefix("trials"))
+    return path if path.is_file() else None
 
 
 def parse_channel(text: str) -> int:

@@ -10,6 +10,7 @@ from scipy import fft
 
 from unitvox.arrays import Floats
 from unitvox.errors import InputError
+from unitvox.settings import Settings
 
 _PREEMPHASIS = 0.97
 _LIFTER = 22
@@ -25,6 +26,12 @@ class Mfcc:
     num_mel_bins: int
     low_freq: float
     high_freq: float  # zero or less counts down from half the sample rate, as in Kaldi
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> "Mfcc":
+        return cls(
+            settings.sample_rate, settings.num_mel_bins, settings.low_freq, settings.high_freq
+        )
 
     @cached_property
     def window(self) -> Floats:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -65,9 +66,29 @@ def phone_names(
 
 
 @dataclass(frozen=True)
+class Labelling:
+    """How the training labels were named, so that later labels are named alike."""
+
+    labels: list[str]
+    renames: dict[str, str]
+    keep_marks: bool
+
+    def names(self, labels: list[str]) -> list[str]:
+        names = phone_names({*self.labels, *labels}, self.renames, self.keep_marks)
+        return [names[label] for label in labels]
+
+
+@dataclass(frozen=True)
 class Inventory:
     symbols: tuple[str, ...]  # NON_SPEECH, then the phones
     diphones: tuple[tuple[str, str], ...]
+
+    def record(self) -> dict[str, Any]:
+        return {"symbols": self.symbols, "diphones": self.diphones}
+
+    @classmethod
+    def from_record(cls, record: Mapping[str, Any]) -> "Inventory":
+        return cls(tuple(record["symbols"]), tuple((a, b) for a, b in record["diphones"]))
 
     @property
     def phones(self) -> tuple[str, ...]:

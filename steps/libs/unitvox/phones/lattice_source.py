@@ -1,6 +1,6 @@
 """Lattices under one path, with their phones named."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +11,7 @@ from unitvox.arrays import Ints
 from unitvox.errors import InputError, located
 from unitvox.formats.lattice import Lattice, read_lattices
 from unitvox.phones.alignment import split_transitions
-from unitvox.phones.kaldi_dir import KaldiDir, numbered_files
+from unitvox.phones.kaldi_dir import KaldiDir
 from unitvox.phones.lattice_graph import (
     NO_PHONE,
     PhoneGraph,
@@ -24,17 +24,6 @@ from unitvox.phones.sources import Entry
 _MAX_FRAMES_PER_PHONE = 20  # on average; labels that last longer are words
 
 
-def lattice_files(path: Path) -> list[Path]:
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise InputError(f"{path} does not exist")
-    single = [file for name in ("lat.gz", "lat.ark", "lat.txt") if (file := path / name).exists()]
-    if files := numbered_files(path, "lat") or single[:1]:
-        return files
-    raise InputError(f"{path} holds no lattices: expected lat.1.gz, lat.2.gz and so on")
-
-
 def _no_model(kaldi: KaldiDir) -> InputError:
     return InputError(
         f"the phones are in the transition-ids, and there is no final.mdl in {kaldi.folder} or its "
@@ -42,7 +31,9 @@ def _no_model(kaldi: KaldiDir) -> InputError:
     )
 
 
-def best_alignments(files: list[Path], kaldi: KaldiDir, acoustic_scale: float) -> Iterator[Entry]:
+def best_alignments(
+    files: Iterable[Path], kaldi: KaldiDir, acoustic_scale: float
+) -> Iterator[Entry]:
     for path in files:
         for key, lattice in read_lattices(path):
             with located(f"{path}: utterance {key}"):

@@ -16,8 +16,6 @@ from unitvox.phones.arpabet import PHONES, STATES_PER_PHONE
 from unitvox.phones.decoder import best_path, make_lattice, search
 from unitvox.phones.network import FRONT_END, Network, network_input
 
-SHIPPED_WEIGHTS = Path(__file__).with_name("recogniser.npz")
-
 _PRIOR_WEIGHT = 0.5
 _PHONE_PENALTY = 1.0
 _SPEECH_MARGIN = 15  # frames; anything further from detected speech can only be silence

@@ -1,6 +1,6 @@
 """Alignments in any supported form, found under one path."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +11,12 @@ from unitvox.formats.archive import read_archive
 from unitvox.formats.labels import Tracks, read_ctm, read_htk, read_textgrid
 from unitvox.formats.streams import open_stream
 from unitvox.phones.alignment import Alignment, split_transitions
+from unitvox.phones.finding import label_suffix
 from unitvox.phones.inventory import NON_SPEECH, phone_names
-from unitvox.phones.kaldi_dir import KaldiDir, numbered_files
+from unitvox.phones.kaldi_dir import KaldiDir
 
 Entry = tuple[str, dict[str, Alignment]]  # an utterance or recording, and its tracks
 
-# In order of preference: aligners leave transcripts called .lab beside their TextGrids.
 _TIMED: dict[str, Callable[[Path], Iterator[tuple[str, Tracks]]]] = {
     ".textgrid": read_textgrid,
     ".ctm": read_ctm,
@@ -24,43 +24,11 @@ _TIMED: dict[str, Callable[[Path], Iterator[tuple[str, Tracks]]]] = {
     ".rec": read_htk,
     ".lab": read_htk,
 }
-_NOT_ALIGNMENTS = ("phones.txt", "words.txt")
-
-
-def alignment_files(path: Path) -> list[Path]:
-    """The file itself, or a folder's alignments in the first form that it has."""
-    if path.is_file():
-        return [path]
-    if not path.is_dir():
-        raise InputError(f"{path} does not exist")
-    if numbered := numbered_files(path, "ali"):
-        return numbered
-    below = [file for file in sorted(path.rglob("*")) if file.is_file() and file.name[0] != "."]
-    for suffix in _TIMED:
-        if files := [file for file in below if _suffix(file) == suffix]:
-            return files
-    archives = [
-        file
-        for file in below
-        if file.parent == path
-        and file.suffix in (".ark", ".txt", ".gz")
-        and not file.name.startswith(("lat.", *_NOT_ALIGNMENTS))
-    ]
-    if not archives:
-        raise InputError(
-            f"{path} holds no alignments: expected ali.N.gz, .TextGrid, .ctm, .mlf or .lab files, "
-            "or the archives of ali-to-phones"
-        )
-    return archives
-
-
-def _suffix(path: Path) -> str:
-    return ".ctm" if path.name.split(".")[0] == "ctm" else path.suffix.lower()
 
 
 def _timed_reader(path: Path) -> Callable[[Path], Iterator[tuple[str, Tracks]]] | None:
-    if _suffix(path) in _TIMED:
-        return _TIMED[_suffix(path)]
+    if label_suffix(path) in _TIMED:
+        return _TIMED[label_suffix(path)]
     with open_stream(path) as stream:
         words = stream.readline(200).split()
     # No Kaldi archive of integers has a decimal point in its fourth column.
@@ -135,7 +103,7 @@ def check_durations(alignments: list[Alignment]) -> None:
         raise InputError("no phone durations: the labels are words; give phone-level alignments")
 
 
-def read_alignments(files: list[Path], kaldi: KaldiDir | None = None) -> Iterator[Entry]:
+def read_alignments(files: Iterable[Path], kaldi: KaldiDir | None = None) -> Iterator[Entry]:
     beside: dict[Path, KaldiDir] = {}
     for path in files:
         entries = list(

@@ -1,0 +1,98 @@
+"""Speaker-disjoint sets, and same-sex trials whose targets cross sessions."""
+
+import random
+from collections import defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+
+from unitvox.errors import InputError
+from unitvox.formats.datadir import DataDir
+
+Trial = tuple[str, str, str]  # model, test, target or nontarget
+
+MAX_TARGETS, MAX_NONTARGETS = 50_000, 250_000  # longer lists are sampled
+MIN_TRIAL_SPEAKERS = 2
+
+
+def _label(same: bool) -> str:
+    return "target" if same else "nontarget"
+
+
+def _by(data: DataDir, sex: bool) -> dict[str, list[str]]:
+    grouped = defaultdict(list)
+    for side, speaker in data.speakers.items():
+        grouped[data.sex.get(speaker, "") if sex else speaker].append(side)
+    return grouped
+
+
+def _pairs(groups: list[list[str]], most: int, rng: random.Random) -> Iterator[tuple[str, str]]:
+    """All pairs within each group, or about `most` of them."""
+    sizes = [len(group) * (len(group) - 1) // 2 for group in groups]
+    for group, size in zip(groups, sizes, strict=True):
+        if sum(sizes) <= most:
+            yield from combinations(group, 2)
+        else:
+            drawn = (sorted(rng.sample(group, 2)) for _ in range(-(-size * most // sum(sizes))))
+            yield from {(first, second) for first, second in drawn}
+
+
+def single_side_trials(data: DataDir) -> list[Trial]:
+    rng, speaker = random.Random(0), data.speakers
+    sessions = {side: data.sessions(side) for side in speaker}
+    own = _pairs(list(_by(data, sex=False).values()), MAX_TARGETS, rng)
+    trials = [(a, b, _label(True)) for a, b in own if sessions[a].isdisjoint(sessions[b])]
+    others = _pairs(list(_by(data, sex=True).values()), MAX_NONTARGETS, rng)
+    return sorted(trials + [(a, b, _label(False)) for a, b in others if speaker[a] != speaker[b]])
+
+
+def multi_side_trials(data: DataDir, size: int) -> tuple[dict[str, list[str]], list[Trial]]:
+    """For each session of a speaker, a model of `size` sides from the speaker's other sessions."""
+    models, trials, same_sex = {}, [], _by(data, sex=True)
+    impostors = {}
+    for speaker, sides in _by(data, sex=False).items():
+        for session in sorted({session for side in sides for session in data.sessions(side)}):
+            others = [side for side in sides if session not in data.sessions(side)]
+            if len(others) >= size:
+                name = f"{speaker}-not-{session}"
+                models[name] = [others[k * len(others) // size] for k in range(size)]
+                used = {session for side in models[name] for session in data.sessions(side)}
+                tests = (side for side in sides if side not in others)
+                trials += [
+                    (name, t, _label(True)) for t in tests if used.isdisjoint(data.sessions(t))
+                ]
+                impostors[name] = speaker, same_sex[data.sex.get(speaker, "")]
+    rng = random.Random(0)
+    for name, (speaker, sides) in impostors.items():
+        drawn = rng.sample(sides, min(len(sides), -(-MAX_NONTARGETS // len(models))))
+        trials += [(name, side, _label(False)) for side in drawn if data.speakers[side] != speaker]
+    return models, sorted(trials)
+
+
+def split_speakers(data: DataDir, share: float) -> dict[str, DataDir]:
+    """Give `share` of the speakers each to dev and eval, balanced by sex. Only speakers with
+    several sessions can give target trials, so the others go to train."""
+    sides = _by(data, sex=False)
+    repeated = [s for s in sorted(sides) if len({min(data.sessions(x)) for x in sides[s]}) > 1]
+    random.Random(0).shuffle(repeated)
+    # Train needs speakers with several sessions too, to learn what varies between them.
+    count = max(MIN_TRIAL_SPEAKERS, min(round(share * len(sides)), len(repeated) // 3))
+    if len(repeated) < 2 * count or len(sides) < 2 * count + 2:
+        raise InputError(
+            f"there are {len(sides)} speakers, {len(repeated)} of them with several sessions; "
+            f"three sets need at least {2 * count + 2}, and {2 * count} of those"
+        )
+    # Speakers are dealt in same-sex pairs, so that even a small set has nontarget trials.
+    rank = {
+        speaker: (position // 2, sex)
+        for sex in set(data.sex.values()) | {""}
+        for position, speaker in enumerate(s for s in repeated if data.sex.get(s, "") == sex)
+    }
+    repeated.sort(key=rank.__getitem__)
+    chosen = {"dev": repeated[:count], "eval": repeated[count + count % 2 :][:count]}
+    if len(chosen["eval"]) < count:
+        chosen["eval"] = repeated[count:][:count]
+    chosen["train"] = sorted(set(sides).difference(*chosen.values()))
+    return {
+        name: data.subset({side for speaker in speakers for side in sides[speaker]})
+        for name, speakers in chosen.items()
+    }

@@ -1,0 +1,48 @@
+"""Writing a prepared corpus: whole or not at all, and never over something else."""
+
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from unitvox.corpora.protocol import multi_side_trials, single_side_trials
+from unitvox.errors import InputError
+from unitvox.formats.datadir import DataDir, write_data_dir
+from unitvox.formats.files import write_table
+
+
+@contextmanager
+def new_directory(path: Path) -> Iterator[Path]:
+    """A folder to fill, which takes the name `path` once it is whole."""
+    path = path.resolve()
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path} already exists; remove it, or choose a new directory")
+    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
+def write_sets(folder: Path, sets: Mapping[str, DataDir], enrolment: int = 8) -> None:
+    """Dev and eval get trials_1side and, where speakers have enough sides, a longer enrolment."""
+    for name, data in sets.items():
+        write_data_dir(folder / name, data)
+        print(f"{name}: {len(set(data.speakers.values()))} speakers, {len(data.sides)} sides")
+        if name == "train":
+            continue
+        trials = single_side_trials(data)
+        if len({label for _, _, label in trials}) < 2:
+            raise InputError(
+                f"{name} gives no target or no nontarget trials: it needs a speaker with two "
+                "sessions, and two speakers of one sex"
+            )
+        write_table(folder / name / "trials_1side", trials)
+        models, trials = multi_side_trials(data, enrolment)
+        if len({data.speakers[test] for _, test, label in trials if label == "target"}) > 1:
+            write_table(folder / name / f"trials_{enrolment}side", trials)
+            rows = ((model, *sides) for model, sides in sorted(models.items()))
+            write_table(folder / name / f"enroll_{enrolment}side", rows)

@@ -1,0 +1,48 @@
+"""Everything that is reported about one system on one trial list, as plain values."""
+
+from typing import Any
+
+import numpy as np
+
+from unitvox.arrays import Floats, Ints, Mask
+from unitvox.evaluation.bounds import empirical_bounds
+from unitvox.evaluation.curves import entropy_curves, error_curves
+from unitvox.evaluation.metrics import evaluate, has_both_classes, misleading_rates, resampled
+
+Figures = dict[str, Any]
+
+
+def figures(llrs: Floats, labels: Mask) -> Figures | None:
+    """None where there is nothing to measure."""
+    if not has_both_classes(labels) or np.isnan(llrs).any():
+        return None
+    counts = {"targets": int(labels.sum()), "nontargets": int((~labels).sum())}
+    return evaluate(llrs, labels)._asdict() | counts
+
+
+def with_curves(llrs: Floats, labels: Mask) -> Figures | None:
+    measured = figures(llrs, labels)
+    return measured and measured | {"curves": error_curves(llrs, labels)}
+
+
+def validation(llrs: Floats, labels: Mask, speakers: Ints) -> Figures:
+    """The trials must hold both classes."""
+    low, high = np.percentile(resampled(llrs, labels, speakers), [2.5, 97.5], axis=0).tolist()
+    return (with_curves(llrs, labels) or {}) | {
+        "eer_interval": [low[0], high[0]],
+        "cllr_interval": [low[1], high[1]],
+        "misleading": misleading_rates(llrs, labels),
+        "log10_bounds": [bound / np.log(10) for bound in empirical_bounds(llrs, labels)],
+        "entropy": entropy_curves(llrs, labels),
+    }
+
+
+def separation(values: Floats, speakers: Ints) -> Floats:
+    """For each column, the F ratio of the variance between speakers to that within them."""
+    _, speaker, sizes = np.unique(speakers, return_inverse=True, return_counts=True)
+    means = np.zeros((len(sizes), values.shape[1]))
+    np.add.at(means, speaker, values)
+    means /= sizes[:, None]
+    within = ((values - means[speaker]) ** 2).sum(axis=0) / max(len(values) - len(sizes), 1)
+    between = sizes @ (means - values.mean(axis=0)) ** 2 / max(len(sizes) - 1, 1)
+    return np.asarray(np.divide(between, within, out=np.zeros_like(within), where=within > 0))

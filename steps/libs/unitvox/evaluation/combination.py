@@ -1,0 +1,117 @@
+"""From a matrix of scores to one log LR: weights for its columns, then a calibration.
+
+A system offers one or more *cells*, which are ways to choose the weights. Cross-validation over
+speakers picks among them, and measures how far each one's fit flatters it.
+"""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from unitvox.arrays import Arrays, Floats, Ints, Mask
+from unitvox.evaluation.calibration import HALF_SECONDS, Calibration, fit_calibration
+from unitvox.evaluation.folds import sample, speaker_folds
+from unitvox.evaluation.fusion import FUSIONS, SELECTIONS, best_column, fuse_units, positive_weights
+from unitvox.evaluation.logistic import fit_logistic
+from unitvox.evaluation.metrics import cross_entropy, has_both_classes
+
+Weigh = Callable[[Floats, Mask], Floats]
+
+FIT_TRIALS = 15_000  # of each class, for each length of test
+_FUSION_RIDGE = 1e-2
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """What is known of the trials that a fit learns from."""
+
+    labels: Mask
+    speakers: Ints  # (trials, 2)
+    cuts: Floats  # the length that the test side was cut to; 0 if it is whole
+
+    def fitting_rows(self, usable: Mask) -> Ints:
+        kinds = (usable & (self.cuts == cut) for cut in np.unique(self.cuts))
+        return np.concatenate([sample(rows, self.labels, FIT_TRIALS) for rows in kinds])
+
+
+@dataclass(frozen=True)
+class Cell:
+    weights: Floats
+    calibration: Calibration
+
+    def __call__(self, scores: Floats, seconds: Floats) -> Floats:
+        return self.calibration(scores @ self.weights.astype(scores.dtype), seconds)
+
+    def arrays(self) -> Arrays:
+        return {"weights": self.weights} | vars(self.calibration)
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays) -> "Cell":
+        fields = {name: array for name, array in arrays.items() if name != "weights"}
+        return cls(arrays["weights"], Calibration(**fields))
+
+
+def _ones(scores: Floats, _labels: Mask) -> Floats:
+    return np.ones(scores.shape[1])
+
+
+def cells_for(combine: str) -> dict[str, Weigh]:
+    if combine == "sum":
+        return {"sum": _ones}
+    if combine == "best":
+        return {"best": best_column}
+    if combine == "fusion":
+        return {"fusion": partial(positive_weights, ridge=_FUSION_RIDGE)}
+    return {
+        f"{fusion}, {selection}": partial(fuse_units, fusion=fusion, selection=selection)
+        for fusion in FUSIONS
+        for selection in SELECTIONS
+    }
+
+
+def _fit_cell(weigh: Weigh, scores: Floats, seconds: Floats, known: Labelled, rows: Ints) -> Cell:
+    whole = rows[known.cuts[rows] == 0]
+    weights = weigh(scores[whole], known.labels[whole])
+    summed = scores[rows] @ weights.astype(scores.dtype)
+    return Cell(weights, fit_calibration(summed, seconds[rows], known.labels[rows], HALF_SECONDS))
+
+
+def _tempered(cell: Cell, held_out: Floats, labels: Mask) -> Cell:
+    """Fitted weights do better on their own trials than on new ones, so their calibration is too
+    bold. The held-out LLRs say by how much."""
+    if not has_both_classes(labels):
+        return cell
+    offset, slope = fit_logistic(
+        np.column_stack([held_out * 0 + 1, held_out]), labels, np.full(2, 1e-6)
+    )
+    slope, old = float(np.clip(slope, 0, 1)), cell.calibration
+    shifted = slope * old.offset + np.array([offset * (0 < slope < 1), 0, 0])
+    return replace(cell, calibration=replace(old, slope=slope * old.slope, offset=shifted))
+
+
+def fit_cells(
+    ways: Mapping[str, Weigh], scores: Floats, seconds: Floats, known: Labelled
+) -> tuple[dict[str, Cell], Floats]:
+    """The cells, best first, and their cross-validated LLRs (trials, cells) in that order.
+
+    A row with NaN scores takes no part, and its LLRs are NaN.
+    """
+    rows = known.fitting_rows((seconds > 0).all(axis=1) & ~np.isnan(scores).any(axis=1))
+    whole = rows[known.cuts[rows] == 0]
+    cells, held_out, costs = {}, {}, {}
+    for name, weigh in ways.items():
+        llrs = held_out[name] = np.zeros(len(scores))
+        for fitting, held in speaker_folds(known.speakers, known.labels):
+            cell = _fit_cell(weigh, scores, seconds, known, rows[fitting[rows]])
+            llrs[held] = cell(scores[held], seconds[held])
+        cells[name] = _fit_cell(weigh, scores, seconds, known, rows)
+        if np.count_nonzero(cells[name].weights) > 1 and weigh is not _ones:
+            cells[name] = _tempered(cells[name], llrs[whole], known.labels[whole])
+        labels = known.labels[whole]
+        costs[name] = (
+            round(cross_entropy(llrs[whole], labels), 4) if has_both_classes(labels) else 1
+        )
+    order = sorted(ways, key=costs.__getitem__)
+    return {name: cells[name] for name in order}, np.column_stack([held_out[n] for n in order])

@@ -1,0 +1,109 @@
+"""Sending a batch of tasks through `$cmd`, and trusting only the markers that they leave."""
+
+import contextlib
+import itertools
+import os
+import shlex
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from unitvox.errors import InputError
+from unitvox.formats.files import write_json
+from unitvox.jobs.runners.common import wait_for_files
+from unitvox.jobs.state import Record, State
+
+_LOG_LINES = 12
+_POLL_SECONDS = 0.25
+
+
+def _deal(tasks: list[Record], jobs: int) -> list[list[Record]]:
+    """Whole tasks come first, so that the shards after them even out the jobs."""
+    ordered = sorted(tasks, key=lambda task: task["count"] > 1)
+    return [ordered[job::jobs] for job in range(min(jobs, len(tasks)))]
+
+
+class _Progress:
+    def __init__(self, batch: Path, title: str, jobs: int) -> None:
+        self.batch, self.title, self.jobs = batch, title, jobs
+        self.live = sys.stderr.isatty()
+        self.started = self.shown = time.monotonic()
+
+    def show(self) -> None:
+        now = time.monotonic()
+        if now - self.shown < (1 if self.live else max(10, (now - self.started) / 10)):
+            return
+        self.shown, done = now, 0.0
+        for path in self.batch.glob("progress.*"):
+            with contextlib.suppress(ValueError):  # it is being rewritten
+                done += float(path.read_text()) / self.jobs
+        line = f"  {self.title}: {done:.0%} after {now - self.started:.0f} s"
+        print(line, end="\033[K\r" if self.live else "\n", file=sys.stderr, flush=True)
+
+    def clear(self) -> None:
+        if self.live:
+            print(end="\033[K", file=sys.stderr, flush=True)
+
+
+def _run(command: list[str], progress: _Progress, check_alive: Callable[[], None]) -> int:
+    try:
+        runner = subprocess.Popen(command, stdin=subprocess.DEVNULL)
+    except (FileNotFoundError, PermissionError) as error:
+        raise InputError(f"--cmd: cannot run {command[0]} ({error.strerror}); see cmd.sh") from None
+    try:
+        while True:
+            with contextlib.suppress(subprocess.TimeoutExpired):
+                return runner.wait(_POLL_SECONDS)
+            check_alive()
+            progress.show()
+    finally:
+        runner.terminate()  # the runner cancels its jobs
+        runner.wait()
+        progress.clear()
+
+
+def _failure(logs: list[Path], jobs: int) -> InputError:
+    texts = {log: log.read_text(errors="replace") for log in logs if log.exists()}
+    said = f"{len(logs)} of {jobs} jobs did not finish"
+    if not texts:
+        return InputError(f"{said}, and {logs[0]} was never written: cancelled, or not started?")
+    log = next((log for log, text in texts.items() if "error" in text.lower()), next(iter(texts)))
+    tail = "\n".join("  " + line for line in texts[log].splitlines()[-_LOG_LINES:])
+    return InputError(f"{said}. The end of {log}:\n{tail}")
+
+
+def submit(
+    exp: Path, batch: Path, tasks: list[Record], cmd: str, nj: int, check_alive: Callable[[], None]
+) -> None:
+    """Run the tasks in at most `nj` jobs. `batch` is a new folder whose name the logs take."""
+    state, jobs = State(exp), _deal(tasks, nj)
+    for job, dealt in enumerate(jobs, 1):
+        write_json(batch / f"job.{job}.json", dealt)
+    libs = Path(__file__).resolve().parents[2]
+    worker = ["env", f"PYTHONPATH={libs}", sys.executable, "-P", "-m", "unitvox.jobs.worker"]
+    worker += [str(exp), batch.relative_to(exp).as_posix()]
+    # Kaldi's runners replace their variable wherever it stands, even inside a path.
+    names = itertools.chain(["JOB"], (f"TASK{number}X" for number in itertools.count()))
+    variable = next(name for name in names if name not in " ".join(worker))
+    logs = [exp / "log" / f"{batch.name}.{job}.log" for job in range(1, len(jobs) + 1)]
+    logs[0].parent.mkdir(exist_ok=True)
+    for log in logs:
+        log.unlink(missing_ok=True)
+    pattern = str(logs[0].with_name(f"{batch.name}.{variable}.log"))
+    command = [*map(os.path.expanduser, shlex.split(cmd)), f"{variable}=1:{len(jobs)}", pattern]
+    title = ", ".join(dict.fromkeys(task["output"].split("/")[0] for task in tasks))
+    status = _run([*command, *worker, variable], _Progress(batch, title, len(jobs)), check_alive)
+
+    def unfinished() -> list[Path]:
+        check_alive()
+        pairs = zip(logs, jobs, strict=True)
+        return [log for log, dealt in pairs if not all(map(state.has_finished, dealt))]
+
+    if status == 0:
+        wait_for_files(lambda: not unfinished(), [state.folder(t["output"]) for t in tasks])
+    if failed := unfinished():
+        raise _failure(failed, len(jobs))
+    if status:
+        raise InputError(f"`{cmd}` ended with status {status}; see {logs[0]}")

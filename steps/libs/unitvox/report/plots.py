@@ -1,0 +1,96 @@
+"""DET, Tippett, cross-entropy and duration plots, as SVG data URIs."""
+
+import base64
+import io
+from collections.abc import Callable, Mapping
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec
+
+import matplotlib
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from scipy.special import ndtri
+
+from unitvox.evaluation.curves import Curves
+
+Arguments = ParamSpec("Arguments")
+
+_SAME, _DIFFERENT = "#0072b2", "#d55e00"
+_COLOURS = (_SAME, _DIFFERENT, "#009e73", "#cc79a7", "#e69f00", "#222222")  # colour-blind safe
+_DET_TICKS = (0.1, 0.5, 2, 5, 10, 20, 40, 60)
+_STYLE: dict[Any, Any] = {
+    "svg.fonttype": "none",
+    "svg.hashsalt": "unitvox",
+    "text.parse_math": False,  # names may hold dollar signs
+    "font.size": 9,
+    "axes.grid": True,
+    "grid.color": "#e4e4e4",
+    "legend.fontsize": 8,
+    "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":"])
+    * matplotlib.cycler(color=_COLOURS),
+}
+
+
+def _plot(draw: Callable[Concatenate[Axes, Arguments], None]) -> Callable[Arguments, str]:
+    @wraps(draw)
+    def plotted(*args: Arguments.args, **kwargs: Arguments.kwargs) -> str:
+        with matplotlib.rc_context(_STYLE):
+            figure, svg = Figure(figsize=(4.6, 4.1)), io.BytesIO()
+            draw(figure.add_axes((0.14, 0.12, 0.83, 0.85)), *args, **kwargs)
+            figure.savefig(svg, format="svg", metadata={"Date": None, "Creator": None})
+        return "data:image/svg+xml;base64," + base64.b64encode(svg.getvalue()).decode()
+
+    return plotted
+
+
+@_plot
+def det(axes: Axes, curves: Mapping[str, Curves]) -> None:
+    for name, curve in curves.items():
+        rates = (np.clip(curve[key], 1e-5, 1 - 1e-5) for key in ("false_alarm", "miss"))
+        axes.plot(*map(ndtri, rates), label=name, linewidth=1.3)
+    ticks, limits = ndtri(np.array(_DET_TICKS) / 100), ndtri([0.0005, 0.8])
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_ticks(ticks, [f"{tick:g}" for tick in _DET_TICKS])
+    axes.set(xlim=limits, ylim=limits, xlabel="False alarms (%)", ylabel="Misses (%)")
+    axes.legend(loc="lower left")
+
+
+@_plot
+def tippett(
+    axes: Axes, curve: Curves, bounds: list[float] | None = None, case: float | None = None
+) -> None:
+    at = curve["log10_lr"]
+    axes.plot(at, 100 * (1 - np.array(curve["miss"])), color=_SAME, label="same speaker")
+    axes.plot(
+        at, 100 * np.array(curve["false_alarm"]), "--", color=_DIFFERENT, label="different speakers"
+    )
+    axes.axvline(0, color="#888888", linewidth=0.8)
+    if bounds:
+        axes.axvspan(bounds[0], bounds[1], color="#009e73", alpha=0.08, label="within the bounds")
+    if case is not None:
+        axes.axvline(case, color="#222222", linewidth=2, label="this comparison")
+    axes.set(xlabel="log10 LR", ylabel="Trials with at least this LR (%)", ylim=(0, 101))
+    axes.legend(loc="lower left")
+
+
+@_plot
+def entropy(axes: Axes, curve: Curves) -> None:
+    for key, style, label in (
+        ("system", "-", "system"),
+        ("best", "--", "best calibration"),
+        ("neutral", ":", "LR = 1"),
+    ):
+        axes.plot(curve["log10_odds"], curve[key], style, label=label)
+    axes.set(xlabel="Prior log10 odds", ylabel="Empirical cross-entropy (bits)", ylim=(0, 1.05))
+    axes.legend(loc="upper right")
+
+
+@_plot
+def durations(axes: Axes, lengths: list[str], systems: Mapping[str, list[Any]]) -> None:
+    for name, results in systems.items():
+        cllr, best = ([r[key] if r else np.nan for r in results] for key in ("cllr", "min_cllr"))
+        (line,) = axes.plot(lengths, cllr, "o-", label=name)
+        axes.plot(lengths, best, ":", color=line.get_color())
+    axes.set(xlabel="Length of the test side", ylabel="Cllr (dotted: minCllr)", ylim=(0, None))
+    axes.legend(loc="lower left")

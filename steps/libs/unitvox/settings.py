@@ -1,0 +1,173 @@
+"""The recipe's settings. Their defaults and meanings are in conf/default.conf."""
+
+import difflib
+import math
+import re
+import shlex
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, get_type_hints
+
+from unitvox.errors import InputError, located
+from unitvox.formats.datadir import parse_channel
+from unitvox.formats.files import read_text
+
+_PACKAGE = Path(__file__).resolve().parent
+# A wheel carries the recipe inside the package; a checkout has the package inside the recipe.
+RECIPE = _PACKAGE / "recipe" if (_PACKAGE / "recipe").is_dir() else _PACKAGE.parents[2]
+PHONE_MAP = RECIPE / "conf" / "phone_map"
+PHONE_MODEL = _PACKAGE / "phones" / "recogniser.npz"
+
+
+def number(kind: type, lowest: float, highest: float) -> Callable[[str], Any]:
+    def parse(text: str) -> Any:
+        try:
+            value = kind(text)
+        except ValueError:
+            value = math.nan
+        if not lowest <= value <= highest:
+            wanted = "a whole number" if kind is int else "a number"
+            raise InputError(f"`{text}` is not {wanted} from {lowest:g} to {highest:g}")
+        return value
+
+    return parse
+
+
+def _numbers(lowest: float, highest: float, fewest: int = 1) -> Callable[[str], list[float]]:
+    def parse(text: str) -> list[float]:
+        if len(text.split()) < fewest:
+            raise InputError("it needs at least one value")
+        return sorted(set(map(number(float, lowest, highest), text.split())))
+
+    return parse
+
+
+def _flag(text: str) -> bool:
+    if text.lower() not in ("true", "false"):
+        raise InputError(f"`{text}` is neither true nor false")
+    return text.lower() == "true"
+
+
+def _choice(*allowed: str) -> Callable[[str], str]:
+    def parse(text: str) -> str:
+        if text not in allowed:
+            raise InputError(f"`{text}` is not {' or '.join(allowed)}")
+        return text
+
+    return parse
+
+
+def _path(text: str) -> str:
+    return str(Path(text).expanduser().resolve()) if text else ""
+
+
+def _named_paths(text: str) -> dict[str, str]:
+    try:
+        words = [text] if text and Path(text.split("=", 1)[-1]).exists() else shlex.split(text)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+    paths = {}
+    for word in words:
+        name, path = word.split("=", 1) if "=" in word else (Path(word).resolve().name, word)
+        if not re.fullmatch(r"\w[\w.+-]*", name) or name in paths:
+            raise InputError(f"`{name}` is no plain, new name; write NAME=DIR")
+        paths[name] = _path(path)
+    return paths
+
+
+def _sample_rate(text: str) -> int:
+    if (rate := number(int, 8000, 48000)(text)) % 200:
+        raise InputError(f"at {rate} Hz, frames are no whole number of samples; use 8000 or 16000")
+    return int(rate)
+
+
+class Settings:
+    """A worker gets only the settings that are in its fingerprint, so it can use no others."""
+
+    systems: Annotated[list[str], lambda text: text.replace(",", " ").split()]
+    outside: Annotated[dict[str, str], _named_paths]
+    allow_train_dev_overlap: Annotated[bool, _flag]
+    channel: Annotated[int | None, lambda text: parse_channel(text) if text else None]
+    import_feats: Annotated[bool, _flag]
+    sample_rate: Annotated[int, _sample_rate]
+    num_mel_bins: Annotated[int, number(int, 8, 128)]
+    low_freq: Annotated[float, number(float, 0, 24000)]
+    high_freq: Annotated[float, number(float, -24000, 24000)]
+    min_speech: Annotated[float, number(float, 0.05, 3600)]
+    test_cuts: Annotated[list[float], _numbers(1, 3600, fewest=0)]
+    ali_dir: Annotated[str, _path]
+    lat_dir: Annotated[str, _path]
+    max_unaligned: Annotated[float, number(float, 0, 1)]
+    phone_model: Annotated[str, _path]
+    lattice_beam: Annotated[float, number(float, 0, 10000)]
+    phone_map: Annotated[str, _path]
+    keep_phone_marks: Annotated[bool, _flag]
+    num_diphones: Annotated[int, number(int, 1, 2000)]
+    num_ceps: Annotated[int, number(int, 1, 127)]
+    traj_frames: Annotated[int, number(int, 1, 1000)]
+    dct_order: Annotated[int, number(int, 1, 1000)]
+    ngram_order: Annotated[int, number(int, 1, 3)]
+    acoustic_scales: Annotated[list[float], _numbers(1e-4, 100)]
+    ubm_gaussians: Annotated[int, number(int, 1, 16384)]
+    ubm_iterations: Annotated[int, number(int, 1, 200)]
+    relevance: Annotated[float, number(float, 0.01, 1e6)]
+    top_gaussians: Annotated[int, number(int, 1, 16384)]
+    traj_config: Annotated[int, number(int, 1, 3)]
+    phone_gaussians: Annotated[int, number(int, 1, 16384)]
+    diphone_gaussians: Annotated[int, number(int, 1, 16384)]
+    traj_relevance: Annotated[float, number(float, 0.01, 1e6)]
+    smoothing_weights: Annotated[list[float], _numbers(1e-6, 0.9999)]
+    svm_c: Annotated[float, number(float, 1e-6, 1e6)]
+    unit_calibration: Annotated[str, _choice("counts", "plain")]
+    population: Annotated[str, str]
+
+    def __init__(self, values: Mapping[str, Any]) -> None:
+        vars(self).update(values)
+
+    def only(self, names: Iterable[str]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in names}
+
+
+def option(name: str, value: object) -> str:
+    """A setting as a line of a config file."""
+    if isinstance(value, dict):
+        value = shlex.join(f"{key}={path}" for key, path in value.items())
+    elif isinstance(value, list):
+        value = " ".join(map(str, value))
+    text = "" if value is None else str(value).lower() if isinstance(value, bool) else str(value)
+    return f"--{name.replace('_', '-')}={shlex.quote(text) if text else ''}"
+
+
+def read_config(path: Path) -> list[tuple[str, str]]:
+    """Read lines of `--name=value`. Quotes are optional, and `#` after a space starts a comment."""
+    pairs: dict[str, str] = {}
+    for line, text in enumerate(read_text(path).split("\n"), 1):
+        if not text.strip() or text.lstrip().startswith("#"):
+            continue
+        match = re.fullmatch(
+            r"""\s*(?:--)?(\w[\w-]*)(?:\s*=|\s)\s*?(?:"([^"]*)"|'([^']*)'|([^"'\s#].*?)?)(?:\s+#.*)?\s*""",
+            text,
+        )
+        if match is None:
+            raise InputError(f"{path}, line {line}: expected --name=value, found `{text[:80]}`")
+        if (name := match[1].replace("_", "-")) in pairs:
+            raise InputError(f"{path}, line {line}: --{name} is set twice; keep one line")
+        pairs[name] = match[2] or match[3] or match[4] or ""
+    return list(pairs.items())
+
+
+def load_settings(changes: Iterable[tuple[str, str]] = ()) -> Settings:
+    """The defaults, then each change in turn."""
+    hints = get_type_hints(Settings, include_extras=True)
+    values = {}
+    for name, text in [*read_config(RECIPE / "conf" / "default.conf"), *changes]:
+        if (key := name.replace("-", "_")) not in hints:
+            near = difflib.get_close_matches(key, [*hints, "stage", "stop_stage", "data", "exp"], 1)
+            hint = f"did you mean --{near[0].replace('_', '-')}? " if near else ""
+            raise InputError(f"unknown option --{name}; {hint}conf/default.conf lists the settings")
+        with located(f"--{name}"):
+            values[key] = hints[key].__metadata__[0](text.strip())
+    settings = Settings(values)
+    if settings.dct_order > settings.traj_frames:
+        raise InputError("--dct-order is above --traj-frames, which is all the terms there are")
+    return settings

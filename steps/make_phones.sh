@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Stage 2: phones from the built-in recogniser, or from --ali-dir and --lat-dir.
+#
+# Reads:  data/SET, feats/SET
+# Writes: phones/SET (ali.N.gz, lat.N.gz, phones.txt, final.mdl), tokens/SET
+#
+# Usage: steps/make_phones.sh [options] [settings of conf/default.conf] <exp-dir>
+#  e.g.: steps/make_phones.sh --ali-dir exp/tri3_ali exp/mine
+set -euo pipefail
+. "$(dirname "$0")/../path.sh"
+. "$UNITVOX_ROOT/cmd.sh"
+
+# Options
+nj=          # parallel jobs; empty: one for each core
+cmd=${cmd}   # the job runner, from cmd.sh
+data=        # where the data is now, if it has moved
+
+. "$UNITVOX_ROOT/utils/parse_options.sh"
+[ $# -eq 1 ] || { usage >&2 && exit 1; }
+
+exec_python unitvox.cli.step 2 "$data" "$1" "$nj" "$cmd" ${settings[@]+"${settings[@]}"}

@@ -1,0 +1,21 @@
+#!/usr/bin/env bash
+# Stage 4: UBMs and the other background models, from train.
+#
+# Reads:  feats/train, units/, ngrams/
+# Writes: background/SYSTEM
+#
+# Usage: steps/train_background.sh [options] [settings of conf/default.conf] <exp-dir>
+#  e.g.: steps/train_background.sh --systems gmm --ubm-gaussians 512 exp/mine
+set -euo pipefail
+. "$(dirname "$0")/../path.sh"
+. "$UNITVOX_ROOT/cmd.sh"
+
+# Options
+nj=          # parallel jobs; empty: one for each core
+cmd=${cmd}   # the job runner, from cmd.sh
+data=        # where the data is now, if it has moved
+
+. "$UNITVOX_ROOT/utils/parse_options.sh"
+[ $# -eq 1 ] || { usage >&2 && exit 1; }
+
+exec_python unitvox.cli.step 4 "$data" "$1" "$nj" "$cmd" ${settings[@]+"${settings[@]}"}

@@ -1,0 +1,45 @@
+# shellcheck shell=bash
+# What every script shares. path.sh sources it.
+
+die() {
+  echo "${0##*/}: error: $*" >&2
+  exit 1
+}
+
+# Prints the comment at the top of the running script, then its block of options as it stands,
+# so that the help cannot drift from the defaults.
+usage() {
+  sed -n '2,/^[^#]/ s/^# \{0,1\}//p' "$0"
+  awk '/^# Options/ { on = 1; print "\nOptions, with their defaults:"; next }
+       on && !/^[a-z_]+=/ { exit }
+       on { name = $0; sub(/=.*/, "", name); gsub(/_/, "-", name)
+            print "  --" name " " substr($0, length(name) + 2) }' "$0"
+}
+
+help_if_asked() {
+  local word
+  for word in "$@"; do
+    case $word in -h | --help) usage && exit 0 ;; esac
+  done
+}
+
+# Chooses the Python, and on first use makes it. Any arguments name extras of pyproject.toml.
+need_python() {
+  if [ -z "${UNITVOX_PYTHON:-}" ]; then
+    "$UNITVOX_ROOT/utils/make_env.sh" "$@"
+    UNITVOX_PYTHON=$UNITVOX_ROOT/.venv/bin/python
+  fi
+  export UNITVOX_PYTHON
+  # An installed package has no steps/libs: its Python finds it anyway.
+  export PYTHONPATH=$UNITVOX_ROOT/steps/libs
+}
+
+run_python() {
+  need_python
+  "$UNITVOX_PYTHON" -P -m "$@"
+}
+
+exec_python() {
+  need_python
+  exec "$UNITVOX_PYTHON" -P -m "$@"
+}
