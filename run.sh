@@ -11,7 +11,6 @@
 # A stage redoes only what is missing or stale.
 set -euo pipefail
 . "$(dirname "$0")/path.sh"
-. "$UNITVOX_ROOT/cmd.sh"
 
 # Options
 data=          # holds train, dev and eval; empty: what --exp last ran on, or else the demo
@@ -19,10 +18,11 @@ exp=           # where everything is written; empty: exp/ and the data's name
 stage=0
 stop_stage=8
 nj=            # parallel jobs; empty: one for each core
-cmd=${cmd}     # the job runner, from cmd.sh
+cmd=           # the job runner; empty: the one in cmd.sh
 
 given=("$@")
 . "$UNITVOX_ROOT/utils/parse_options.sh"
+[ -n "$cmd" ] || . "$UNITVOX_ROOT/cmd.sh"
 [ $# -eq 0 ] || die "unexpected argument '$1'; quote a value that has spaces"
 [[ $stage =~ ^[0-8]$ && $stop_stage =~ ^[0-9]+$ ]] || die "stages are numbered from 0 to 8"
 [ "$stage" -le "$stop_stage" ] || die "--stage $stage comes after --stop-stage $stop_stage"

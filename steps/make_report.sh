@@ -8,14 +8,14 @@
 #  e.g.: steps/make_report.sh --systems "gmm units" exp/mine
 set -euo pipefail
 . "$(dirname "$0")/../path.sh"
-. "$UNITVOX_ROOT/cmd.sh"
 
 # Options
 nj=          # parallel jobs; empty: one for each core
-cmd=${cmd}   # the job runner, from cmd.sh
+cmd=         # the job runner; empty: the one in cmd.sh
 data=        # where the data is now, if it has moved
 
 . "$UNITVOX_ROOT/utils/parse_options.sh"
-[ $# -eq 1 ] || { usage >&2 && exit 1; }
+[ -n "$cmd" ] || . "$UNITVOX_ROOT/cmd.sh"
+[ $# -eq 1 ] || bad_usage
 
 exec_python unitvox.cli.step 8 "$data" "$1" "$nj" "$cmd" ${settings[@]+"${settings[@]}"}

@@ -9,6 +9,6 @@
 set -euo pipefail
 . "$(dirname "$0")/../path.sh"
 . "$UNITVOX_ROOT/utils/parse_options.sh"
-[ $# -eq 2 ] || { usage >&2 && exit 1; }
+[ $# -eq 2 ] || bad_usage
 
 exec_python unitvox.cli.step 0 "$1" "$2" 1 "" ${settings[@]+"${settings[@]}"}

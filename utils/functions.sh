@@ -23,15 +23,16 @@ help_if_asked() {
   done
 }
 
-# Chooses the Python, and on first use makes it. Any arguments name extras of pyproject.toml.
+# Chooses the Python, and on first use makes it. The variable `extra` may name one of pyproject.toml.
 need_python() {
   if [ -z "${UNITVOX_PYTHON:-}" ]; then
-    "$UNITVOX_ROOT/utils/make_env.sh" "$@"
+    "$UNITVOX_ROOT/utils/make_env.sh" ${extra:+"$extra"}
     UNITVOX_PYTHON=$UNITVOX_ROOT/.venv/bin/python
   fi
   export UNITVOX_PYTHON
   # An installed package has no steps/libs: its Python finds it anyway.
-  export PYTHONPATH=$UNITVOX_ROOT/steps/libs
+  local libs=$UNITVOX_ROOT/steps/libs
+  [[ ${PYTHONPATH:-}: == "$libs":* ]] || export PYTHONPATH=$libs${PYTHONPATH:+:$PYTHONPATH}
 }
 
 run_python() {
@@ -42,4 +43,15 @@ run_python() {
 exec_python() {
   need_python
   exec "$UNITVOX_PYTHON" -P -m "$@"
+}
+
+# Calls MODULE:FUNCTION of the package. A script that does so takes no settings of the recipe.
+run_tool() {
+  [ -z "${settings[0]:-}" ] || die "unknown option ${settings[0]%%=*}; see --help"
+  run_python unitvox.cli.tools "$@"
+}
+
+bad_usage() {
+  usage >&2
+  exit 1
 }

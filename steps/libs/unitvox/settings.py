@@ -42,7 +42,7 @@ def _numbers(lowest: float, highest: float, fewest: int = 1) -> Callable[[str], 
     return parse
 
 
-def _flag(text: str) -> bool:
+def flag(text: str) -> bool:
     if text.lower() not in ("true", "false"):
         raise InputError(f"`{text}` is neither true nor false")
     return text.lower() == "true"
@@ -86,9 +86,9 @@ class Settings:
 
     systems: Annotated[list[str], lambda text: text.replace(",", " ").split()]
     outside: Annotated[dict[str, str], _named_paths]
-    allow_train_dev_overlap: Annotated[bool, _flag]
+    allow_train_dev_overlap: Annotated[bool, flag]
     channel: Annotated[int | None, lambda text: parse_channel(text) if text else None]
-    import_feats: Annotated[bool, _flag]
+    import_feats: Annotated[bool, flag]
     sample_rate: Annotated[int, _sample_rate]
     num_mel_bins: Annotated[int, number(int, 8, 128)]
     low_freq: Annotated[float, number(float, 0, 24000)]
@@ -101,7 +101,7 @@ class Settings:
     phone_model: Annotated[str, _path]
     lattice_beam: Annotated[float, number(float, 0, 10000)]
     phone_map: Annotated[str, _path]
-    keep_phone_marks: Annotated[bool, _flag]
+    keep_phone_marks: Annotated[bool, flag]
     num_diphones: Annotated[int, number(int, 1, 2000)]
     num_ceps: Annotated[int, number(int, 1, 127)]
     traj_frames: Annotated[int, number(int, 1, 1000)]

@@ -7,10 +7,10 @@ import soundfile
 import soxr
 
 from unitvox.corpora.espeak import Synthesiser
-from unitvox.corpora.writing import new_directory, write_sets
+from unitvox.corpora.writing import write_sets
 from unitvox.formats.audio import FULL_SCALE
 from unitvox.formats.datadir import DataDir, Utterance
-from unitvox.formats.files import write_text
+from unitvox.formats.files import new_directory, write_text
 from unitvox.frontend.channel import RATE, simulate_channel
 
 NOTE = "The demo's voices are synthetic: these figures only show that the plumbing works."

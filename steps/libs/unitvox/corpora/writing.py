@@ -1,30 +1,12 @@
 """Writing a prepared corpus: whole or not at all, and never over something else."""
 
-import os
-import shutil
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from pathlib import Path
 
 from unitvox.corpora.protocol import multi_side_trials, single_side_trials
 from unitvox.errors import InputError
 from unitvox.formats.datadir import DataDir, write_data_dir
 from unitvox.formats.files import write_table
-
-
-@contextmanager
-def new_directory(path: Path) -> Iterator[Path]:
-    """A folder to fill, which takes the name `path` once it is whole."""
-    path = path.resolve()
-    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
-        raise InputError(f"{path} already exists; remove it, or choose a new directory")
-    partial = path.with_name(f".{path.name}.{os.urandom(4).hex()}.partial")
-    partial.mkdir(parents=True)
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_sets(folder: Path, sets: Mapping[str, DataDir], enrolment: int = 8) -> None:

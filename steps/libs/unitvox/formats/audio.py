@@ -4,7 +4,7 @@ import re
 import shlex
 import subprocess
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -23,6 +23,10 @@ MAX_HOURS = 12
 MAX_OVERSHOOT_SECONDS = 0.5
 _BLOCK = 1 << 20
 _UNKNOWN_LENGTH = 0x7FFF0000  # streaming writers put a size above this in a WAV header
+
+
+class ChannelError(InputError):
+    """The audio is sound, but its channel has to be chosen."""
 
 
 def is_pipe(source: str) -> bool:
@@ -103,10 +107,14 @@ def _open(source: str) -> Iterator[soundfile.SoundFile]:
                 yield sound
 
 
-def probe(source: str) -> tuple[float, int]:
-    """Check a header, and return the duration in seconds and the channel count."""
+def probe(source: str, channels: Iterable[int | None] = ()) -> float:
+    """Check the header and, on the first seconds, the choice of channels. Returns the duration."""
     with _open(source) as sound:
-        return sound.frames / sound.samplerate, sound.channels
+        for channel in channels:
+            if channel or (channel is None and sound.channels > 1):
+                start = sound.read(5 * sound.samplerate, dtype="float32", always_2d=True)
+                _one_channel(start, channel)
+        return float(sound.frames / sound.samplerate)
 
 
 def _one_channel(block: Samples, channel: int | None) -> Samples:
@@ -114,17 +122,11 @@ def _one_channel(block: Samples, channel: int | None) -> Samples:
     if channel is not None and channel >= count:
         raise InputError(f"channel {channel} was asked for, but it has {count}, counted from 0")
     if channel is None and count > 1 and (block != block[:, :1]).any():
-        raise InputError(
+        raise ChannelError(
             f"it has {count} different channels; choose one, counting from 0, with the channel "
             "option or a fifth column in segments"
         )
     return np.ascontiguousarray(block[:, channel or 0])
-
-
-def check_channel(source: str, channel: int | None) -> None:
-    """A quick look at the start; `read_audio` checks the rest."""
-    with _open(source) as sound:
-        _one_channel(sound.read(sound.samplerate, dtype="float32", always_2d=True), channel)
 
 
 def read_audio(source: str, rate: int, channel: int | None = None) -> Samples:

@@ -58,6 +58,11 @@ class DataDir:
     def subset(self, sides: Collection[str]) -> "DataDir":
         return replace(self, utterances=[utt for utt in self.utterances if utt.side in sides])
 
+    def with_channel(self, channel: int | None) -> "DataDir":
+        """Choose the channel of the utterances that name none."""
+        chosen = (u._replace(channel=channel) if u.channel is None else u for u in self.utterances)
+        return replace(self, utterances=list(chosen))
+
     def with_absolute_paths(self) -> "DataDir":
         """Relative paths count from the current directory, as in Kaldi. Pipes stay as they are."""
 
@@ -102,7 +107,9 @@ def _require(ids: Iterable[str], table: Collection[str], source: Path, target: P
         )
 
 
-def _segment(path: Path, utt: str, fields: list[str]) -> tuple[float, float | None, int | None]:
+def parse_segment(
+    path: Path, utt: str, fields: list[str]
+) -> tuple[float, float | None, int | None]:
     try:
         start, end = float(fields[1]), float(fields[2])
         channel = parse_channel(fields[3]) if len(fields) == 4 else None
@@ -135,7 +142,7 @@ def _read_utterances(path: Path, recordings: Collection[str] | None) -> list[Utt
     for utt, fields in segments.items():
         recording, speaker = fields[0], speakers[utt]
         side = f"{speaker}-{recording}" if len(voices[recording]) > 1 else recording
-        times = _segment(path / "segments", utt, fields)
+        times = parse_segment(path / "segments", utt, fields)
         utterances.append(Utterance(utt, recording, speaker, side, *times))
     return utterances
 

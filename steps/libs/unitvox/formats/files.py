@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -24,6 +25,27 @@ def atomic(path: Path) -> Iterator[BinaryIO]:
         raise
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_directory(path: Path) -> Iterator[Path]:
+    """A folder to fill, whose content appears at `path` once it is whole."""
+    path = path.resolve()
+    if path.exists() and not (path.is_dir() and not any(path.iterdir())):
+        raise InputError(f"{path} already exists; remove it, or choose a new directory")
+    partial = (
+        path if path.exists() else path.parent
+    ) / f".{path.name}.{os.urandom(4).hex()}.partial"
+    partial.mkdir(parents=True)
+    try:
+        yield partial
+        if partial.parent == path:  # it may be someone's current directory, so it has to stay
+            for entry in partial.iterdir():
+                entry.rename(path / entry.name)
+        else:
+            partial.rename(path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
 
 
 def write_text(path: Path, text: str) -> None:

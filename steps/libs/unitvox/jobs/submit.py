@@ -81,8 +81,16 @@ def submit(
     state, jobs = State(exp), _deal(tasks, nj)
     for job, dealt in enumerate(jobs, 1):
         write_json(batch / f"job.{job}.json", dealt)
-    libs = Path(__file__).resolve().parents[2]
-    worker = ["env", f"PYTHONPATH={libs}", sys.executable, "-P", "-m", "unitvox.jobs.worker"]
+    libs = os.environ.get("PYTHONPATH", "")  # Kaldi's cluster runners pass on only PATH
+    worker = [
+        "env",
+        f"PYTHONPATH={libs}",
+        "PYTHONUTF8=1",
+        sys.executable,
+        "-P",
+        "-m",
+        "unitvox.jobs.worker",
+    ]
     worker += [str(exp), batch.relative_to(exp).as_posix()]
     # Kaldi's runners replace their variable wherever it stands, even inside a path.
     names = itertools.chain(["JOB"], (f"TASK{number}X" for number in itertools.count()))

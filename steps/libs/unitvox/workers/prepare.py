@@ -1,6 +1,5 @@
 """Stage 0: check the user's data, and store it in a regular form."""
 
-from dataclasses import replace
 from itertools import combinations
 from pathlib import Path
 
@@ -17,11 +16,13 @@ from unitvox.jobs.task import Task
 
 
 def data(task: Task) -> None:
-    path, channel = Path(task.args["path"]), task.settings.channel
-    read = read_data_dir(path, task.settings.import_feats).with_absolute_paths()
-    chosen = [u if u.channel is not None else u._replace(channel=channel) for u in read.utterances]
-    read = replace(read, utterances=chosen)
-    check_data(path, read, audio=not read.feats, run_pipes=False)
+    path, settings = Path(task.args["path"]), task.settings
+    read = (
+        read_data_dir(path, settings.import_feats)
+        .with_channel(settings.channel)
+        .with_absolute_paths()
+    )
+    check_data(path, read, run_pipes=False)
     write_data_dir(task.out, read)
     write_text(task.out / "num_sides", f"{len(read.sides)}\n")
 

@@ -1,0 +1,54 @@
+"""Downloads that resume, and that are checked before they are unpacked."""
+
+import hashlib
+import http.client
+import shutil
+import tarfile
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+from tqdm import tqdm
+
+from unitvox.errors import InputError
+
+
+def _fetch(url: str, partial: Path, size: int) -> None:
+    have = partial.stat().st_size if partial.exists() else 0
+    if have >= size:
+        return
+    request = urllib.request.Request(url, headers={"Range": f"bytes={have}-"})
+    with urllib.request.urlopen(request, timeout=60) as response:
+        have *= response.status == http.HTTPStatus.PARTIAL_CONTENT  # else it starts from the top
+        with (
+            open(partial, "ab" if have else "wb") as file,
+            tqdm.wrapattr(file, "write", size, initial=have, desc=partial.name) as counted,
+        ):
+            shutil.copyfileobj(response, counted)
+
+
+def download(url: str, target: Path, size: int, sha256: str) -> None:
+    partial = target if target.exists() else target.with_name(target.name + ".partial")
+    target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        _fetch(url, partial, size)
+    except (
+        urllib.error.URLError,
+        http.client.HTTPException,
+        TimeoutError,
+        ConnectionError,
+    ) as error:
+        raise InputError(f"{url}: {error}; run the command again to resume") from None
+    if (have := partial.stat().st_size) < size:
+        raise InputError(
+            f"{url} stopped at {have} of {size} bytes; run the command again to resume"
+        )
+    with open(partial, "rb") as file:
+        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
+            raise InputError(f"{partial} has the wrong checksum; delete it and download it again")
+    partial.replace(target)
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    with tarfile.open(archive) as tar:
+        tar.extractall(folder, filter="data")

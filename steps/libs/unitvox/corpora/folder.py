@@ -1,0 +1,116 @@
+"""A corpus from a folder of speaker/recording audio, or from a CSV file that lists it."""
+
+import csv
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+from unitvox.corpora.protocol import split_speakers
+from unitvox.corpora.validate import check_data
+from unitvox.corpora.writing import write_sets
+from unitvox.errors import InputError, examples, located
+from unitvox.formats.datadir import DataDir, Utterance, parse_channel, parse_sex
+from unitvox.formats.files import new_directory, read_map, read_text
+
+_AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".au")
+_COLUMNS = {"file": "path", "filename": "path", "audio": "path", "wav": "path", "gender": "sex"}
+
+
+class _Recording(NamedTuple):
+    path: Path
+    name: str
+    speaker: str
+    sex: str = ""
+    session: str = ""
+    channel: int | None = None
+
+
+def _from_folder(folder: Path) -> Iterator[_Recording]:
+    """A further level of folders, speaker/session/recording, gives the sessions."""
+    table = folder / "spk2gender"
+    sexes = read_map(table, "speaker m|f") if table.exists() else {}
+    others = []
+    for place, folders, files in os.walk(folder, followlinks=True):
+        folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
+        for path in (Path(place, name) for name in sorted(files) if name[0] != "."):
+            speaker, *below = path.relative_to(folder).with_suffix("").parts
+            if path.suffix.lower() not in _AUDIO:
+                others += [path] * (path != table)
+            elif not below:
+                raise InputError(f"{path} is in no speaker's folder; expected speaker/recording")
+            else:
+                sex = sexes.get(_as_id(speaker), "")
+                yield _Recording(path, "-".join(below), speaker, sex, below[0] * (len(below) > 1))
+    if others:
+        print(f"Passed over {len(others)} files that are no readable audio: {examples(others)}")
+
+
+def _from_csv(path: Path) -> Iterator[_Recording]:
+    text = read_text(path).lstrip("\n")
+    rows = csv.reader(
+        io.StringIO(text),
+        delimiter=max(",;\t", key=text.partition("\n")[0].count),
+        skipinitialspace=True,
+    )
+    header = [_COLUMNS.get(name := cell.strip().lower(), name) for cell in next(rows, [])]
+    if header.count("path") != 1 or header.count("speaker") != 1:
+        raise InputError(
+            f"{path}: the first line must name the columns path and speaker, once each; "
+            "sex, session and channel are optional"
+        )
+    for cells in filter(lambda cells: "".join(cells).strip(), rows):
+        row = dict(zip(header, map(str.strip, cells), strict=False))
+        with located(f"{path}, line {rows.line_num}"):
+            if "".join(cells[len(header) :]).strip() or not (
+                row.get("path") and row.get("speaker")
+            ):
+                raise InputError(f"expected {', '.join(header)}; quote a value that has commas")
+            channel = parse_channel(row["channel"]) if row.get("channel") else None
+        audio = path.parent / Path(row["path"]).expanduser()
+        name = audio.stem + (f"-{channel}" if channel is not None else "")
+        yield _Recording(
+            audio, name, row["speaker"], row.get("sex", ""), row.get("session", ""), channel
+        )
+
+
+def _as_id(text: str) -> str:
+    return "_".join(text.split())
+
+
+def read_recordings(source: Path) -> DataDir:
+    data, seen = DataDir([], {}), set()
+    try:
+        recordings = sorted(
+            _from_folder(source) if source.is_dir() else _from_csv(source),
+            key=lambda r: (r.path, r.name),
+        )
+    except csv.Error as error:
+        raise InputError(f"{source} is no CSV file: {error}") from None
+    for path, name, person, sex, session, channel in recordings:
+        if (path.resolve(), channel) in seen:
+            raise InputError(f"{source} has {path} twice; keep one")
+        seen.add((path.resolve(), channel))
+        speaker = _as_id(person)
+        key = f"{speaker}-{_as_id(name)}"
+        while key in data.audio:  # the same name in another folder, or with another suffix
+            key += "+"
+        data.utterances.append(Utterance(key, key, speaker, key, channel=channel))
+        data.audio[key], data.session[key] = os.path.abspath(path), _as_id(session) or key
+        if sex:
+            parsed = parse_sex(sex, f"{source}, speaker {person}")
+            if data.sex.setdefault(speaker, parsed) != parsed:
+                raise InputError(f"{source}: speaker {person} is given both sexes")
+    if not data.utterances:
+        raise InputError(f"{source} holds no audio ({' '.join(_AUDIO)})")
+    if data.sex and (unknown := set(data.speakers.values()).difference(data.sex)):
+        raise InputError(f"{source} gives some speakers' sex, but not {examples(sorted(unknown))}")
+    return data
+
+
+def prepare(source: Path, out: Path, share: float, channel: str) -> None:
+    data = read_recordings(source).with_channel(parse_channel(channel) if channel else None)
+    check_data(source, data, run_pipes=False)
+    with new_directory(out) as folder:
+        write_sets(folder, split_speakers(data, share))
