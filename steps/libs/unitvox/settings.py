@@ -118,6 +118,9 @@ class Settings:
     traj_relevance: Annotated[float, number(float, 0.01, 1e6)]
     smoothing_weights: Annotated[list[float], _numbers(1e-6, 0.9999)]
     svm_c: Annotated[float, number(float, 1e-6, 1e6)]
+    units_ceps: Annotated[int, number(int, 2, 128)]
+    units_gaussians: Annotated[int, number(int, 1, 1024)]
+    session_rank: Annotated[int, number(int, 0, 600)]
     unit_calibration: Annotated[str, _choice("counts", "plain")]
     population: Annotated[str, str]
 

@@ -15,7 +15,7 @@ INHERITED_LOCK = 9  # run.sh keeps the lock file open on this descriptor, from s
 _GRACE_SECONDS = 1.5  # the step of a run that was just killed needs a moment to notice
 OWNED = (
     "state", "log", "data", "protocol", "feats", "phones", "tokens", "units", "ngrams",
-    "background", "summaries", "speakers", "raw_scores", "unit_calibration", "unit_scores",
+    "background", "speakers", "raw_scores", "unit_calibration", "unit_scores",
     "calibration", "llrs", "scores", "model", "report", "results.tsv",
 )  # fmt: skip
 

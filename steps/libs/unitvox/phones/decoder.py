@@ -120,7 +120,7 @@ def best_path(trellis: Trellis) -> tuple[Ints, Ints]:
     return _transition_ids(segments), segments[:, _START]
 
 
-def make_lattice(trellis: Trellis, beam: float, cost_scale: float) -> Lattice:
+def make_lattice(trellis: Trellis, beam: float) -> Lattice:
     """An arc for each segment in the beam. The loop is open, so graph costs are zero."""
     segments, own = _segments(trellis, beam)
     used = np.zeros(trellis.times[-1] + 1, bool)
@@ -134,7 +134,7 @@ def make_lattice(trellis: Trellis, beam: float, cost_scale: float) -> Lattice:
         target=state_at[segments[:, _END]],
         label=segments[:, _PHONE] + 1,
         graph=np.zeros(len(own), np.float32),
-        acoustic=(own * -cost_scale).astype(np.float32),
+        acoustic=(-own).astype(np.float32),
         first=np.cumsum(count, dtype=np.int32) - count,
         count=count,
         ids=_transition_ids(segments),

@@ -20,7 +20,6 @@ _PRIOR_WEIGHT = 0.5
 _PHONE_PENALTY = 1.0
 _SPEECH_MARGIN = 15  # frames; anything further from detected speech can only be silence
 _LATTICE_STEP = 3  # frames between a lattice's boundaries, besides those of the best path
-_COST_SCALE = 10.0  # so that Kaldi's customary acoustic scale of 0.1 gives the network's scores
 
 
 def read_weights(path: Path) -> Arrays:
@@ -47,7 +46,7 @@ class Decoding:
     def lattice(self, beam: float) -> Lattice:
         permitted = _permitted(self.open_frames, _LATTICE_STEP)
         permitted[self.starts] = True
-        return make_lattice(search(self.scores, permitted, _PHONE_PENALTY), beam, _COST_SCALE)
+        return make_lattice(search(self.scores, permitted, _PHONE_PENALTY), beam)
 
 
 def _permitted(open_frames: Mask, step: int) -> Mask:

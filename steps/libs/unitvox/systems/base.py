@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from unitvox.arrays import Arrays, Floats, Ints
 from unitvox.compiled import compiled
@@ -70,9 +71,9 @@ def make_scorer(name: str, background: Arrays, settings: Settings) -> Scorer[Any
     return getattr(module, SOURCES[name].scorer)(background, settings)
 
 
-def in_order(parts: Iterable[Arrays], name: str) -> Floats:
+def in_order(parts: Iterable[Arrays], name: str) -> NDArray[Any]:
     """Join the jobs' rows of `name` in the order of their `position` rows."""
-    kept = [(part["position"], part[name]) for part in parts if len(part["position"])]
+    kept = [(part["position"], part[name]) for part in parts]
     order = np.argsort(np.concatenate([position for position, _ in kept]), kind="stable")
     return np.concatenate([rows for _, rows in kept])[order]
 

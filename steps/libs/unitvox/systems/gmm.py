@@ -9,8 +9,9 @@ from unitvox.frontend.normalise import add_deltas, mean_normalise, rasta, warp
 from unitvox.frontend.speech import Speech
 from unitvox.settings import Settings
 from unitvox.systems.adaptation import adapt, mean_log_ratios, ratio_weights
-from unitvox.systems.base import Scorer, Shard, in_order, thinned
+from unitvox.systems.base import Scorer, Shard, in_order
 from unitvox.systems.mixture import Mixture, fit_mixture, maximise
+from unitvox.systems.unit_mixtures import sample_rows
 
 _WARP_FRAMES = 3 * FRAMES_PER_SECOND
 _SAMPLE_FRAMES, _SAMPLE_ITERATIONS = 400, 4  # for each Gaussian; before the passes over all data
@@ -25,16 +26,16 @@ def features(speech: Speech, settings: Settings) -> Floats:
 def sample(shard: Shard[Speech]) -> Arrays:
     wanted = _SAMPLE_FRAMES * shard.settings.ubm_gaussians
     share = wanted / (shard.amounts[:, 0].sum() * FRAMES_PER_SECOND)
-    parts, positions = [], []
-    for position, speech in shard.sides():
+
+    def rows_of(speech: Speech) -> tuple[Ints, Floats]:
         frames = features(speech, shard.settings)
-        parts.append(frames[thinned(len(frames), share, position)])
-        positions += [position] * len(parts[-1])
-    return {"position": np.array(positions), "frames": np.concatenate(parts or [[]])}
+        return np.zeros(len(frames), np.int8), frames
+
+    return sample_rows(shard, rows_of, np.array([share]))
 
 
 def initialise(shard: Shard[Speech]) -> Arrays:
-    frames = in_order(shard.passed(), "frames")
+    frames = in_order(filter(None, shard.passed()), "rows")
     return fit_mixture(frames, shard.settings.ubm_gaussians, _SAMPLE_ITERATIONS).arrays()
 
 

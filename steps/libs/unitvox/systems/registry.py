@@ -33,7 +33,6 @@ class Source:
     enrol_settings: tuple[str, ...] = ()
     score_settings: tuple[str, ...] = ()
     by_unit: bool = False  # its columns are units
-    stores_summaries: bool = False  # they are slow to make and small to keep
     symmetric: bool = False  # swapping the two sides leaves the score as it is
 
 
@@ -75,6 +74,15 @@ SOURCES = {
     "ngram-llr-lattice": _llr("lattice"),
     "ngram-svm-1best": _svm("1best"),
     "ngram-svm-lattice": _svm("lattice"),
+    "units": Source(
+        "units",
+        "UnitScorer",
+        "phones",
+        lambda _: [("sample", True), ("fit", True), ("gather", True), ("compensate", False)],
+        train_settings=("units_ceps", "units_gaussians", "session_rank"),
+        by_unit=True,
+        symmetric=True,
+    ),
 }
 
 
@@ -94,6 +102,7 @@ SYSTEMS = {
     "traj": System("both", "traj"),
     **{name: System("best", name) for name in SOURCES if name.startswith("ngram")},
     "gmm+ngram": System("fusion", parts=("gmm", "ngram-svm-lattice")),
+    "units": System("sum", "units"),
     "fused": System("fusion"),  # of all the others that are selected
 }
 

@@ -10,12 +10,12 @@ import numpy as np
 from unitvox.arrays import Arrays, Floats, Ints, groups
 from unitvox.settings import Settings
 from unitvox.systems.adaptation import adapt, mean_log_ratios, ratio_weights
-from unitvox.systems.base import Scorer, Shard, in_order, thinned
+from unitvox.systems.base import Scorer, Shard
 from unitvox.systems.contours import Trajectories
-from unitvox.systems.mixture import fit_mixture, stack, unstack
+from unitvox.systems.mixture import stack, unstack
+from unitvox.systems.unit_mixtures import collect_mixtures, fit_mixtures, sample_rows
 
 _MIN_SAMPLE, _SAMPLE_TOKENS = 10_000, 300  # for each UBM; for each of its Gaussians
-_ITERATIONS = 8
 _TOP = 8  # Gaussians that score a token: all of them, at the paper's sizes
 
 
@@ -36,47 +36,18 @@ def sample(shard: Shard[Trajectories]) -> Arrays:
     ubm_of = _ubm_of_unit(shard)
     tokens = np.bincount(ubm_of, shard.amounts[:, 1:].sum(axis=0))
     share = np.maximum(_MIN_SAMPLE, _SAMPLE_TOKENS * _sizes(shard)) / np.maximum(tokens, 1)
-    parts, positions = [], []
-    for position, side in shard.sides():
-        ubm = ubm_of[side.unit]
-        rows = thinned(len(ubm), share[ubm], position)
-        parts.append(Trajectories(ubm[rows], side.values[rows]).matrix())
-        positions += [position] * len(rows)
-    return {"position": np.array(positions), "tokens": np.concatenate(parts or [[]])}
+    return sample_rows(shard, lambda side: (ubm_of[side.unit], side.values), share)
 
 
 def fit(shard: Shard[Trajectories]) -> Arrays:
-    """Jobs share out the UBMs here, not the sides."""
-    sizes = _sizes(shard)
-    own = np.arange(shard.index, len(sizes), shard.count)
-
-    def own_rows(part: Arrays) -> Arrays:
-        rows = np.isin(part["tokens"][:, 0], own)
-        return {name: array[rows] for name, array in part.items()}
-
-    parts = [own_rows(part) for part in shard.passed() if len(part["position"])]
-    if not len(own):
-        return {}
-    fallback = np.zeros((1, parts[0]["tokens"].shape[1]), np.float32)
-    tokens = in_order(parts, "tokens") if any(len(p["position"]) for p in parts) else fallback - 1
-    rows_of = groups(tokens[:, 0].astype(np.int64), len(sizes))
-    # A unit that only unusable sides hold still needs a model; calibration gives it no weight.
-    chosen = (tokens[rows_of[ubm]] if len(rows_of[ubm]) else fallback for ubm in own)
-    mixtures = [
-        fit_mixture(rows[:, 1:], int(size), _ITERATIONS)
-        for rows, size in zip(chosen, sizes[own], strict=True)
-    ]
-    return stack(mixtures) | {"ubms": own}
+    return fit_mixtures(shard, _sizes(shard))
 
 
 def collect(shard: Shard[Trajectories]) -> Arrays:
-    ubms = {}
-    for part in filter(None, shard.passed()):
-        ubms |= dict(zip(part["ubms"].tolist(), unstack(part), strict=True))
     ubm_of = _ubm_of_unit(shard)
     slot_of = ubm_of if shard.settings.traj_config == 1 else np.arange(len(ubm_of))
     layout = {"units": np.array(shard.units), "ubm_of": ubm_of, "slot_of": slot_of}
-    return stack([ubms[number] for number in sorted(ubms)]) | layout
+    return stack(collect_mixtures(shard)) | layout
 
 
 class TrajectoryScorer(Scorer[Trajectories]):

@@ -194,16 +194,9 @@ class Plan:
         )
 
     @_once
-    def summaries(self, source: str, name: str) -> Output:
-        inputs = [self.background(source), self.samples(SOURCES[source].reads, name)]
-        rounds, args = [_split("speakers:summarise")], {"set": name, "source": source}
-        return Output(f"summaries/{source}/{name}", 5, rounds, inputs, {}, args)
-
-    @_once
     def speakers(self, source: str, name: str, enrolment: str) -> Output:
         entry = SOURCES[source]
         inputs = [self.background(source), self.samples(entry.reads, name)]
-        inputs += [self.summaries(source, name)] if entry.stores_summaries else []
         inputs += [self.enrolment(name, enrolment)] if enrolment else []
         output = f"speakers/{source}/{name}/{enrolment or 'sides'}"
         args = {"set": name, "source": source, "enrolment": enrolment}

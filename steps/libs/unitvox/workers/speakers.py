@@ -29,21 +29,8 @@ class _Sides:
     def is_usable(self, view: View) -> bool:
         return self.corpus.is_usable(self.source.reads, view)
 
-    def summarise(self, view: View) -> Any:
-        return self.scorer.summarise(self.corpus.read(self.source.reads, view))
-
     def __getitem__(self, view: View) -> Any:
-        if not self.source.stores_summaries:
-            return self.summarise(view)
-        return self.corpus.store(f"summaries/{self.name}", view.archive("summaries"))[view.side]
-
-
-def summarise(task: Task) -> None:
-    sides = _Sides(task)
-    with StoreWriter(task.out / str(task.number)) as store:
-        for side in task.track(task.share(list(sides.corpus.sides))):
-            for view in filter(sides.is_usable, sides.corpus.views(side)):
-                store.add(view.archive("summaries"), side, sides.summarise(view))
+        return self.scorer.summarise(self.corpus.read(self.source.reads, view))
 
 
 def enrol(task: Task) -> None:

@@ -1,0 +1,83 @@
+"""What varies between one speaker's sides, and its removal from a side's statistics.
+
+Statistics have shape (sides, gaussians, 1 + dimensions): a count, then the shift of the mean in
+standard deviations, shrunk by its reliability, count / (count + RELEVANCE).
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from unitvox.arrays import Floats, Ints, groups
+from unitvox.systems.cohort import unit_length
+
+RELEVANCE = 16
+_BLOCK = 128
+
+
+def reliability(statistics: Floats) -> Floats:
+    return statistics[..., 0] / (statistics[..., 0] + np.float32(RELEVANCE))
+
+
+@dataclass(frozen=True)
+class SessionModel:
+    usual: Floats  # (gaussians,) the mean reliability in train
+    centre: Floats  # (gaussians, dimensions) the mean shift in train
+    directions: Floats  # (rank, gaussians x dimensions), in units of the remaining variation
+
+    def _centred(self, statistics: Floats) -> tuple[Floats, Floats]:
+        """Unit vectors, and each Gaussian's precision relative to the usual one."""
+        precision = reliability(statistics) / self.usual
+        shifts = statistics[..., 1:] - precision[..., None] * self.centre
+        return unit_length(shifts.reshape(len(shifts), -1)), precision
+
+    @cached_property
+    def _information(self) -> Floats:
+        """What each Gaussian tells of the session factor: (gaussians, rank x rank)."""
+        blocks = self.directions.reshape(len(self.directions), *self.centre.shape).transpose(
+            1, 0, 2
+        )
+        return np.asarray((blocks @ blocks.transpose(0, 2, 1)).reshape(len(blocks), -1))
+
+    def compensate(self, statistics: Floats) -> Floats:
+        """Unit vectors, less each side's most probable session effect.
+
+        The estimate weighs each Gaussian by its count, so sounds that a short sample lacks
+        neither steer it nor gain anything from it.
+        """
+        rank, result = len(self.directions), np.empty((len(statistics), self.centre.size), "f4")
+        for first in range(0, len(statistics), _BLOCK):
+            vectors, precision = self._centred(statistics[first : first + _BLOCK])
+            posterior = (precision @ self._information).reshape(len(vectors), rank, rank)
+            posterior += np.eye(rank, dtype=np.float32)
+            factors = np.linalg.solve(posterior, (vectors @ self.directions.T)[..., None])[..., 0]
+            effect = np.repeat(precision, self.centre.shape[1], axis=1) * (
+                factors @ self.directions
+            )
+            result[first : first + _BLOCK] = unit_length(vectors - effect)
+        return result
+
+
+def fit_sessions(statistics: Floats, speakers: Ints, rank: int) -> SessionModel:
+    """Take the strongest within-speaker directions, measured against the weakest of them."""
+    from sklearn.utils.extmath import randomized_svd  # a slow import, which scoring does not need
+
+    usual = np.maximum(reliability(statistics).mean(axis=0), 1e-3)
+    centre = statistics[..., 1:].mean(axis=0)
+    model = SessionModel(usual, centre, np.zeros((0, centre.size), np.float32))
+    repeated = [rows for rows in groups(speakers, speakers.max() + 1) if len(rows) > 1]
+    # The last direction must be a typical one, so at most half of what the data can show is used.
+    rank = min(rank, sum(len(rows) - 1 for rows in repeated) // 2, centre.size // 2)
+    if rank < 2:
+        return model
+    residuals, first = np.empty((sum(map(len, repeated)), centre.size), np.float32), 0
+    for rows in repeated:
+        vectors, _ = model._centred(statistics[rows])
+        residuals[first : first + len(rows)] = vectors - vectors.mean(axis=0)
+        first += len(rows)
+    _, sizes, directions = randomized_svd(
+        residuals, rank, n_oversamples=100, n_iter=4, random_state=0
+    )
+    excess = np.sqrt(np.maximum(sizes**2 / max(sizes[-1] ** 2, 1e-4) - 1, 0))
+    return SessionModel(usual, centre, (directions * excess[:, None]).astype(np.float32))
