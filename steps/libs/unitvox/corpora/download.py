@@ -1,6 +1,5 @@
 """Downloads that resume, and that are checked before they are unpacked."""
 
-import hashlib
 import http.client
 import shutil
 import tarfile
@@ -11,6 +10,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from unitvox.errors import InputError
+from unitvox.formats.files import sha256
 
 
 def _fetch(url: str, partial: Path, size: int) -> None:
@@ -27,7 +27,7 @@ def _fetch(url: str, partial: Path, size: int) -> None:
             shutil.copyfileobj(response, counted)
 
 
-def download(url: str, target: Path, size: int, sha256: str) -> None:
+def download(url: str, target: Path, size: int, checksum: str) -> None:
     partial = target if target.exists() else target.with_name(target.name + ".partial")
     target.parent.mkdir(parents=True, exist_ok=True)
     try:
@@ -43,9 +43,8 @@ def download(url: str, target: Path, size: int, sha256: str) -> None:
         raise InputError(
             f"{url} stopped at {have} of {size} bytes; run the command again to resume"
         )
-    with open(partial, "rb") as file:
-        if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
-            raise InputError(f"{partial} has the wrong checksum; delete it and download it again")
+    if sha256(partial) != checksum:
+        raise InputError(f"{partial} has the wrong checksum; delete it and download it again")
     partial.replace(target)
 
 

@@ -24,11 +24,13 @@ from unitvox.frontend.channel import RATE, simulate_channel
 
 # Bytes and SHA-256.
 PARTS = {
+    "train-clean-100": (
+        6387309499, "d4ddd1d5a6ab303066f14971d768ee43278a5f2a0aa43dc716b0e64ecbbbf6e2",
+    ),
     "dev-clean": (337926286, "76f87d090650617fca0cac8f88b9416e0ebf80350acb97b343a85fa903728ab3"),
     "dev-other": (314305928, "12661c48e8c3fe1de2c1caa4c3e135193bfb1811584f11f569dd12645aa84365"),
     "test-clean": (346663984, "39fde525e59672dc6d1551919b1478f724438a95aa55f874b576be21967e6c23"),
     "test-other": (328757843, "d09c181bba5cf717b3dee7d4d592af11a3ee3a09e08ae025c5506f6ebe961c29"),
-    "train-clean-100": (6387309499, "d4ddd1d5a6ab303066f14971d768ee43278a5f2a0aa43dc716b0e64ecbbbf6e2"),
 }  # fmt: skip
 _ID = re.compile(r"((?:lbi-)?(\d+)-(\d+))-\d{4}")
 _SIDE_SECONDS = 30  # a side ends with the utterance that takes it past this

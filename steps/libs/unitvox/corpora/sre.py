@@ -87,7 +87,8 @@ def _speakers(
 
 def prepare(
     out: Path, speakers: Path, dev_models: Path, dev_trials: Path, eval_models: Path,
-    eval_trials: Path, sex: str, sre04_key: Path | None, language: str, keep: Path | None, *audio: Path,
+    eval_trials: Path, sex: str, sre04_key: Path | None, language: str, keep: Path | None,
+    *audio: Path,
 ) -> None:  # fmt: skip
     calls = Calls(files_under(audio))
     labels = _labels(calls, speakers, sre04_key, language)

@@ -5,7 +5,6 @@ from typing import Any
 import numpy as np
 
 from unitvox.arrays import Floats, Ints, Mask
-from unitvox.evaluation.bounds import empirical_bounds
 from unitvox.evaluation.curves import entropy_curves, error_curves
 from unitvox.evaluation.metrics import evaluate, has_both_classes, misleading_rates, resampled
 
@@ -32,7 +31,6 @@ def validation(llrs: Floats, labels: Mask, speakers: Ints) -> Figures:
         "eer_interval": [low[0], high[0]],
         "cllr_interval": [low[1], high[1]],
         "misleading": misleading_rates(llrs, labels),
-        "log10_bounds": [bound / np.log(10) for bound in empirical_bounds(llrs, labels)],
         "entropy": entropy_curves(llrs, labels),
     }
 

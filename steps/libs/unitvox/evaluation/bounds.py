@@ -1,5 +1,7 @@
 """Empirical lower and upper bounds on likelihood ratios (Vergeer et al. 2016)."""
 
+import math
+
 import numpy as np
 
 from unitvox.arrays import Floats, Mask
@@ -26,3 +28,7 @@ def empirical_bounds(llrs: Floats, labels: Mask) -> tuple[float, float]:
     """The lowest and the highest natural-log LR that these validation trials support."""
     targets, nontargets = llrs[labels], llrs[~labels]
     return 0.0 - _upper_bound(-nontargets, -targets), _upper_bound(targets, nontargets)
+
+
+def log10_bounds(llrs: Floats, labels: Mask) -> list[float]:
+    return [bound / math.log(10) for bound in empirical_bounds(llrs, labels)]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from unitvox.arrays import Arrays, Floats, Ints, Mask
-from unitvox.evaluation.logistic import fit_logistic
+from unitvox.evaluation.logistic import fit_floored, fit_logistic, floored
 from unitvox.evaluation.metrics import has_both_classes
 
 # The amounts at which a sample counts as half reliable: enrolment, then test.
@@ -16,8 +16,8 @@ _RIDGE = np.array([1e-6, 1e-4, 1e-4, 0, 1e-4, 1e-4])
 
 @dataclass(frozen=True)
 class Calibration:
-    """log LR = slope * score + offset. Both are linear in the two samples' reliabilities,
-    amount / (amount + half). Amounts have shape (trials, 2); a zero means no evidence."""
+    """log LR = slope * score + offset, above a floor. Both are linear in the two samples'
+    reliabilities, amount / (amount + half). Amounts are (trials, 2); zero means no evidence."""
 
     slope: Floats  # (3,) the constant, then the weights of the reliabilities
     offset: Floats
@@ -25,6 +25,7 @@ class Calibration:
     least: Floats  # (2,) the smallest amounts that it was fitted on
     most: Floats
     limits: Floats  # (2,) the lowest and highest log LR that so many trials can support
+    floor: Floats  # the share of targets that score like nontargets; no LR is below it
 
     def _terms(self, amounts: Floats) -> Floats:
         seen = np.clip(amounts, self.least, self.most)
@@ -38,8 +39,10 @@ class Calibration:
         slope, offset = shrink * np.maximum(terms @ self.slope, 0), shrink * (terms @ self.offset)
         offset[slope == 0] = 0
         llrs = slope * scores + offset
-        beyond = np.maximum(np.maximum(llrs / self.limits[0], llrs / self.limits[1]), 1)
-        return slope / beyond, offset / beyond
+        # The floor and the limits scale both, so that the parts of a score keep their proportions.
+        bent = np.clip(floored(np.nan_to_num(llrs), self.floor), *self.limits)
+        scale = np.divide(bent, llrs, out=np.ones(len(llrs)), where=np.abs(llrs) > 1e-9)
+        return slope * scale, offset * scale
 
     def __call__(self, scores: Floats, amounts: Floats) -> Floats:
         slope, offset = self.parts(scores, amounts)
@@ -47,7 +50,11 @@ class Calibration:
 
 
 def fit_calibration(
-    scores: Floats, amounts: Floats, labels: Mask, half: tuple[float, float] | None
+    scores: Floats,
+    amounts: Floats,
+    labels: Mask,
+    half: tuple[float, float] | None,
+    floor: bool = False,
 ) -> Calibration:
     """With `half` None, amounts are ignored: plain linear logistic regression.
 
@@ -57,20 +64,27 @@ def fit_calibration(
     scores, amounts, labels = scores[present].astype(np.float64), amounts[present], labels[present]
     halves, tiny = np.array(half or (1.0, 1.0)), np.full(2, 1e-9)
     if not has_both_classes(labels) or scores.std() == 0:
-        return Calibration(np.zeros(3), np.zeros(3), halves, tiny, tiny, np.array([-1.0, 1.0]))
+        return Calibration(
+            np.zeros(3), np.zeros(3), halves, tiny, tiny, np.array([-1.0, 1.0]), np.zeros(())
+        )
     least, most = (amounts.min(axis=0), amounts.max(axis=0)) if half else (tiny, tiny)
     seen = np.clip(amounts, least, most)
     reliability = seen / (seen + halves)
     centre, mean, spread = reliability.mean(axis=0), scores.mean(), scores.std()
     terms = np.column_stack([np.ones(len(seen)), reliability - centre])
     design = np.hstack([terms * ((scores - mean) / spread)[:, None], terms])
-    slope, offset = fit_logistic(design, labels, _RIDGE).reshape(2, 3)
+    fitted, share = (
+        fit_floored(design, labels, _RIDGE)
+        if floor
+        else (fit_logistic(design, labels, _RIDGE), 0.0)
+    )
+    slope, offset = fitted.reshape(2, 3)
     slope /= spread
     offset -= slope * mean
     for weights in (slope, offset):
         weights[0] -= weights[1:] @ centre
     limits = np.array([-np.log(labels.sum() + 1), np.log((~labels).sum() + 1)])
-    return Calibration(slope, offset, halves, least, most, limits)
+    return Calibration(slope, offset, halves, least, most, limits, np.array(share))
 
 
 def paired_amounts(models: Floats, tests: Floats, pairs: Ints, symmetric: bool) -> Floats:

@@ -11,16 +11,15 @@ from functools import partial
 import numpy as np
 
 from unitvox.arrays import Arrays, Floats, Ints, Mask
-from unitvox.evaluation.calibration import HALF_SECONDS, Calibration, fit_calibration
+from unitvox.evaluation.calibration import HALF_SECONDS, HALF_TOKENS, Calibration, fit_calibration
 from unitvox.evaluation.folds import sample, speaker_folds
-from unitvox.evaluation.fusion import FUSIONS, SELECTIONS, best_column, fuse_units, positive_weights
+from unitvox.evaluation.fusion import FUSIONS, SELECTIONS, best_column, fuse_systems, fuse_units
 from unitvox.evaluation.logistic import fit_logistic
 from unitvox.evaluation.metrics import cross_entropy, has_both_classes
 
 Weigh = Callable[[Floats, Mask], Floats]
 
 FIT_TRIALS = 15_000  # of each class, for each length of test
-_FUSION_RIDGE = 1e-2
 
 
 @dataclass(frozen=True)
@@ -30,6 +29,9 @@ class Labelled:
     labels: Mask
     speakers: Ints  # (trials, 2)
     cuts: Floats  # the length that the test side was cut to; 0 if it is whole
+
+    def subset(self, rows: Ints) -> "Labelled":
+        return Labelled(self.labels[rows], self.speakers[rows], self.cuts[rows])
 
     def fitting_rows(self, usable: Mask) -> Ints:
         kinds = (usable & (self.cuts == cut) for cut in np.unique(self.cuts))
@@ -53,17 +55,17 @@ class Cell:
         return cls(arrays["weights"], Calibration(**fields))
 
 
-def _ones(scores: Floats, _labels: Mask) -> Floats:
+def equal_weights(scores: Floats, _labels: Mask) -> Floats:
     return np.ones(scores.shape[1])
 
 
 def cells_for(combine: str) -> dict[str, Weigh]:
     if combine == "sum":
-        return {"sum": _ones}
+        return {"sum": equal_weights}
     if combine == "best":
         return {"best": best_column}
     if combine == "fusion":
-        return {"fusion": partial(positive_weights, ridge=_FUSION_RIDGE)}
+        return {"fusion": fuse_systems}
     return {
         f"{fusion}, {selection}": partial(fuse_units, fusion=fusion, selection=selection)
         for fusion in FUSIONS
@@ -71,11 +73,14 @@ def cells_for(combine: str) -> dict[str, Weigh]:
     }
 
 
-def _fit_cell(weigh: Weigh, scores: Floats, seconds: Floats, known: Labelled, rows: Ints) -> Cell:
+def fit_cell(weigh: Weigh, scores: Floats, seconds: Floats, known: Labelled, rows: Ints) -> Cell:
     whole = rows[known.cuts[rows] == 0]
     weights = weigh(scores[whole], known.labels[whole])
     summed = scores[rows] @ weights.astype(scores.dtype)
-    return Cell(weights, fit_calibration(summed, seconds[rows], known.labels[rows], HALF_SECONDS))
+    return Cell(
+        weights,
+        fit_calibration(summed, seconds[rows], known.labels[rows], HALF_SECONDS, floor=True),
+    )
 
 
 def _tempered(cell: Cell, held_out: Floats, labels: Mask) -> Cell:
@@ -104,10 +109,10 @@ def fit_cells(
     for name, weigh in ways.items():
         llrs = held_out[name] = np.zeros(len(scores))
         for fitting, held in speaker_folds(known.speakers, known.labels):
-            cell = _fit_cell(weigh, scores, seconds, known, rows[fitting[rows]])
+            cell = fit_cell(weigh, scores, seconds, known, rows[fitting[rows]])
             llrs[held] = cell(scores[held], seconds[held])
-        cells[name] = _fit_cell(weigh, scores, seconds, known, rows)
-        if np.count_nonzero(cells[name].weights) > 1 and weigh is not _ones:
+        cells[name] = fit_cell(weigh, scores, seconds, known, rows)
+        if np.count_nonzero(cells[name].weights) > 1 and weigh is not equal_weights:
             cells[name] = _tempered(cells[name], llrs[whole], known.labels[whole])
         labels = known.labels[whole]
         costs[name] = (
@@ -115,3 +120,19 @@ def fit_cells(
         )
     order = sorted(ways, key=costs.__getitem__)
     return {name: cells[name] for name in order}, np.column_stack([held_out[n] for n in order])
+
+
+def fit_units(
+    scores: Floats,
+    seconds: Floats,
+    tokens: Callable[[int], Floats],
+    known: Labelled,
+    by_counts: bool,
+) -> list[Calibration]:
+    """A calibration for each column by itself; `tokens` gives its amounts (trials, 2)."""
+    rows = known.fitting_rows((seconds > 0).all(axis=1) & (by_counts | (known.cuts == 0)))
+    half, labels = HALF_TOKENS if by_counts else None, known.labels[rows]
+    return [
+        fit_calibration(column, tokens(k)[rows], labels, half)
+        for k, column in enumerate(scores[rows].T)
+    ]

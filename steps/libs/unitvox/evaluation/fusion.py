@@ -10,7 +10,7 @@ from unitvox.evaluation.metrics import eer, has_both_classes
 
 FUSIONS = ("sum", "logistic")
 SELECTIONS = ("all", "threshold", "greedy")
-_UNIT_RIDGE = 1e-3
+_UNIT_RIDGE, _SYSTEM_RIDGE = 1e-3, 0.03
 _THRESHOLD_STEPS = 10
 
 
@@ -19,19 +19,23 @@ def best_column(scores: Floats, labels: Mask) -> Floats:
     return np.eye(scores.shape[1])[np.argmin([eer(column, labels) for column in scores.T])]
 
 
-def _regress(llrs: Floats, labels: Mask, ridge: float, start: Floats | None = None) -> Floats:
+def _regress(
+    llrs: Floats, labels: Mask, ridge: Floats | float, start: Floats | None = None
+) -> Floats:
     """The offset, then a weight for each column."""
     if not has_both_classes(labels):
         return np.append(0, np.ones(llrs.shape[1]))
     design = np.vstack([np.ones(len(llrs)), llrs.T]).T
-    return fit_logistic(design, labels, np.append(0, np.full(llrs.shape[1], ridge)), start)
+    return fit_logistic(design, labels, np.append(0, ridge * np.ones(llrs.shape[1])), start)
 
 
-def positive_weights(llrs: Floats, labels: Mask, ridge: float) -> Floats:
-    """Regularised logistic fusion. Columns that would count against their own evidence go."""
+def fuse_systems(llrs: Floats, labels: Mask) -> Floats:
+    """Logistic fusion that is drawn towards the best system alone. A system that would count
+    against its own evidence gets weight 0."""
     weights, kept = np.zeros(llrs.shape[1]), list(range(llrs.shape[1]))
+    ridge = np.where(best_column(llrs, labels) > 0, 1e-6, _SYSTEM_RIDGE)
     while kept:
-        fitted = _regress(llrs[:, kept], labels, ridge)[1:]
+        fitted = _regress(llrs[:, kept], labels, ridge[kept])[1:]
         if fitted.min() >= 0:
             weights[kept] = fitted
             break

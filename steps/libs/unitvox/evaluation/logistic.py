@@ -1,10 +1,16 @@
 """Logistic regression with equal class weights, so that its output is a log likelihood ratio."""
 
+from collections.abc import Callable
+
 import numpy as np
+from scipy.special import expit
 
 from unitvox.arrays import Floats, Mask
 from unitvox.evaluation.metrics import softplus
 
+Model = Callable[[Floats], tuple[Floats, Floats]]  # weights to LLRs, and their derivatives by row
+
+_USUAL_ODDS, _ODDS_RIDGE = -5.0, 1e-4  # a weak prior on the log odds that a target is spoilt
 _MAX_STEPS = 50
 _TOLERANCE = 1e-10
 
@@ -20,32 +26,60 @@ def soft_labels(labels: Mask) -> tuple[Floats, Floats]:
     return np.where(labels, 1 - doubt, doubt), 0.5 / count
 
 
-def fit_logistic(
-    design: Floats, labels: Mask, ridge: Floats, start: Floats | None = None
-) -> Floats:
-    """Minimise Cllr in nats plus sum(ridge * w**2) / 2, by Newton steps with halving."""
+def minimise(model: Model, start: Floats, labels: Mask, ridge: Floats) -> Floats:
+    """Minimise Cllr in nats plus sum(ridge * w**2) / 2, by Gauss-Newton steps with halving."""
     truth, weight = soft_labels(labels)
-    columns = np.ascontiguousarray(design.T, np.float64)
-    narrow = columns.astype(np.float32)  # the curvature only steers, so it can be rough
 
-    def loss(weights: Floats, scores: Floats) -> float:
-        return float(weight @ (softplus(scores) - truth * scores) + ridge @ weights**2 / 2)
+    def at(weights: Floats) -> tuple[float, Floats, Floats]:
+        llrs, slopes = model(weights)
+        return weight @ (softplus(llrs) - truth * llrs) + ridge @ weights**2 / 2, llrs, slopes
 
-    weights = np.zeros(len(columns)) if start is None else start
-    scores = weights @ columns
-    value = loss(weights, scores)
+    weights, (value, llrs, slopes) = start, at(start)
     for _ in range(_MAX_STEPS):
-        chance = 0.5 + 0.5 * np.tanh(scores / 2)
-        gradient = columns @ (weight * (chance - truth)) + ridge * weights
-        scaled = narrow * np.sqrt(weight * chance * (1 - chance)).astype(np.float32)
+        chance = 0.5 + 0.5 * np.tanh(llrs / 2)
+        gradient = slopes @ (weight * (chance - truth)) + ridge * weights
+        # The curvature only steers, so it can be rough.
+        scaled = np.multiply(slopes, np.sqrt(weight * chance * (1 - chance)), dtype=np.float32)
         curvature = (scaled @ scaled.T).astype(np.float64)
         damping = ridge + 1e-6 * curvature.diagonal() + 1e-12
         step = np.linalg.solve(curvature + np.diag(damping), gradient)
         if step @ gradient < _TOLERANCE:
             return np.asarray(weights - step)
-        change = step @ columns
         for size in 0.5 ** np.arange(20):
-            if (lower := loss(weights - size * step, scores - size * change)) < value:
+            if (lower := at(weights - size * step))[0] < value:
                 break
-        weights, scores, value = weights - size * step, scores - size * change, lower
+        else:
+            break
+        weights, (value, llrs, slopes) = weights - size * step, lower
     return weights
+
+
+def fit_logistic(
+    design: Floats, labels: Mask, ridge: Floats, start: Floats | None = None
+) -> Floats:
+    """The weights of the linear model `design @ weights`."""
+    columns = np.ascontiguousarray(design.T, np.float64)
+    start = np.zeros(len(columns)) if start is None else start
+    return minimise(lambda weights: (weights @ columns, columns), start, labels, ridge)
+
+
+def floored(llrs: Floats, share: Floats | float) -> Floats:
+    """log(share + (1 - share) LR): the log LR if that share of same-speaker trials is spoilt, and
+    scores as different speakers do."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.logaddexp(np.log(share), np.log1p(-share) + llrs))
+
+
+def fit_floored(design: Floats, labels: Mask, ridge: Floats) -> tuple[Floats, float]:
+    """The weights and the share of the model `floored(design @ weights, share)`."""
+    columns = np.ascontiguousarray(design.T, np.float64)
+
+    def model(values: Floats) -> tuple[Floats, Floats]:
+        linear, odds = values[:-1] @ columns, values[-1] + _USUAL_ODDS
+        sound = 0.5 + 0.5 * np.tanh((linear - odds) / 2)  # the chance that a target is not spoilt
+        llrs = odds + softplus(linear - odds) - softplus(odds)
+        return llrs, np.vstack([columns * sound, 1 - sound - expit(odds)])
+
+    start = np.append(fit_logistic(design, labels, ridge), 0)
+    fitted = minimise(model, start, labels, np.append(ridge, _ODDS_RIDGE))
+    return fitted[:-1], float(expit(fitted[-1] + _USUAL_ODDS))

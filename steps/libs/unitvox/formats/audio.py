@@ -89,9 +89,10 @@ def _open_file(path: Path) -> Iterator[soundfile.SoundFile]:
 
 
 @contextmanager
-def _open(source: str) -> Iterator[soundfile.SoundFile]:
-    with located(source):
-        if not is_pipe(source):
+def _open(source: str | Path) -> Iterator[soundfile.SoundFile]:
+    """A Path is always a file, whatever its name."""
+    with located(str(source)):
+        if isinstance(source, Path) or not is_pipe(source):
             with _open_file(Path(source)) as sound:
                 yield sound
             return
@@ -129,7 +130,7 @@ def _one_channel(block: Samples, channel: int | None) -> Samples:
     return np.ascontiguousarray(block[:, channel or 0])
 
 
-def read_audio(source: str, rate: int, channel: int | None = None) -> Samples:
+def read_audio(source: str | Path, rate: int, channel: int | None = None) -> Samples:
     """Read a path or a `command |`, resampling in blocks so that only the result is held."""
     with _open(source) as sound:
         resampler = None
@@ -151,11 +152,12 @@ def read_audio(source: str, rate: int, channel: int | None = None) -> Samples:
     return samples
 
 
-def check_segment(start: float, end: float | None, duration: float) -> None:
+def check_segment(
+    start: float, end: float | None, duration: float, mend: str = "correct segments"
+) -> None:
     if start >= duration or (end is not None and end > duration + MAX_OVERSHOOT_SECONDS):
         raise InputError(
-            f"it runs from {start:g} to {end or -1:g} s, but the audio lasts {duration:g} s; "
-            "correct segments"
+            f"it runs from {start:g} to {end or -1:g} s, but the audio lasts {duration:g} s; {mend}"
         )
 
 

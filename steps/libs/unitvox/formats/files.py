@@ -1,5 +1,6 @@
 """Atomic writing, and text tables of one record a line."""
 
+import hashlib
 import json
 import os
 import shutil
@@ -46,6 +47,11 @@ def new_directory(path: Path) -> Iterator[Path]:
             partial.rename(path)
     finally:
         shutil.rmtree(partial, ignore_errors=True)
+
+
+def sha256(path: Path) -> str:
+    with open(path, "rb") as stream:
+        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 def write_text(path: Path, text: str) -> None:

@@ -1,11 +1,19 @@
 """One side's frames, with its utterances end to end."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from unitvox.arrays import FRAMES_PER_SECOND, Floats, Mask
+from unitvox.errors import InputError, examples, located
+from unitvox.formats.archive import read_location
+from unitvox.formats.audio import read_side
+from unitvox.formats.datadir import DataDir, Utterance
+from unitvox.frontend.mfcc import Mfcc
+from unitvox.frontend.vad import detect_speech
 
+_MAX_COEFFICIENTS = 1024
 _CUT_MARGIN = 1.5  # a side is cut only if it is this many times longer than the cut
 
 
@@ -28,10 +36,44 @@ def usable_seconds(frames: float, least: float) -> float:
     return seconds if seconds >= least else 0.0
 
 
-def cut_window(voiced: Mask, seconds: float) -> tuple[int, int] | None:
-    """The frames of a cut that starts with the first speech; None if the side is too short."""
-    first, length = (
-        int(np.argmax(voiced)) if voiced.any() else 0,
-        round(seconds * FRAMES_PER_SECOND),
-    )
-    return (first, first + length) if len(voiced) - first > _CUT_MARGIN * length else None
+def cut_windows(voiced: Mask, cuts: list[float]) -> list[tuple[float, int, int]]:
+    """Each cut that the side is long enough for, with its frames from the first speech on."""
+    first = int(np.argmax(voiced)) if voiced.any() else 0
+    lengths = ((cut, round(cut * FRAMES_PER_SECOND)) for cut in cuts)
+    return [(cut, first, first + n) for cut, n in lengths if len(voiced) - first > _CUT_MARGIN * n]
+
+
+def computed_speech(utterances: Iterable[Floats], mfcc: Mfcc) -> tuple[Speech, list[int]]:
+    """From each utterance's samples. Also returns their numbers of frames."""
+    parts = [mfcc(samples) for samples in utterances]
+    cepstra = np.concatenate(parts)
+    return Speech(cepstra, detect_speech(mfcc.level(cepstra))), list(map(len, parts))
+
+
+def imported_speech(
+    parts: list[Floats], decisions: list[Floats] | None
+) -> tuple[Speech, list[int]]:
+    """From each utterance's features and, if there are any, its voice activity decisions."""
+    for number, matrix in enumerate(parts):
+        if matrix.ndim != 2 or not 2 <= matrix.shape[1] <= _MAX_COEFFICIENTS:
+            raise InputError(f"expected frames of 2 to {_MAX_COEFFICIENTS} cepstra, c0 first")
+        if matrix.shape[1] != parts[0].shape[1]:
+            raise InputError(
+                f"utterances have {parts[0].shape[1]} and {matrix.shape[1]} coefficients"
+            )
+        if not np.isfinite(matrix).all():
+            raise InputError("some values are NaN or infinite")
+        if decisions and decisions[number].shape != matrix.shape[:1]:
+            raise InputError(f"vad has {decisions[number].size} decisions for {len(matrix)} frames")
+    cepstra = np.concatenate(parts, dtype=np.float32)
+    voiced = np.concatenate(decisions) > 0.5 if decisions else detect_speech(cepstra[:, 0])
+    return Speech(cepstra, voiced), list(map(len, parts))
+
+
+def side_speech(side: list[Utterance], data: DataDir, mfcc: Mfcc) -> tuple[Speech, list[int]]:
+    """From the data directory's features if it has them, and else from its audio."""
+    if not data.feats:
+        return computed_speech(read_side(side, data.audio, mfcc.sample_rate), mfcc)
+    with located(f"feats.scp, {examples((utt.id for utt in side), 8)}"):
+        decisions = [read_location(data.vad[utt.id]) for utt in side] if data.vad else None
+        return imported_speech([read_location(data.feats[utt.id]) for utt in side], decisions)

@@ -6,7 +6,7 @@ from unitvox.arrays import Floats, Mask
 
 _MIN_RANGE = 1.0  # nepers (4.3 dB): steady noise and tones vary less than this
 _MAX_RANGE = 10.0  # a floor further below the peak says nothing more about the speech
-_THRESHOLD = 0.2  # of the way from the floor to the peak
+_THRESHOLD = 0.3  # of the way from the floor to the peak
 _SMOOTHING = 5  # frames that vote
 
 

@@ -14,7 +14,7 @@ LOCK = ".lock"
 INHERITED_LOCK = 9  # run.sh keeps the lock file open on this descriptor, from step to step
 _GRACE_SECONDS = 1.5  # the step of a run that was just killed needs a moment to notice
 OWNED = (
-    "state", "log", "data", "protocol", "feats", "phones", "tokens", "units", "ngrams",
+    "state", "log", "data", "protocol", "feats", "quality", "phones", "tokens", "units", "ngrams",
     "background", "speakers", "raw_scores", "unit_calibration", "unit_scores",
     "calibration", "llrs", "scores", "model", "report", "results.tsv",
 )  # fmt: skip

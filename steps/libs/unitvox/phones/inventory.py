@@ -18,6 +18,7 @@ from unitvox.phones.arpabet import PHONES
 SILENCE, NOISE = "SIL", "SPN"
 NON_SPEECH = (SILENCE, NOISE)  # the first two symbols of every inventory
 MAX_PHONES = 500
+_MAX_UNKNOWN = 0.1  # the share of tokens that may be phones which train lacks
 
 _NON_SPEECH_LABELS = dict.fromkeys(
     ("", "sil", "sp", "pau", "h#", "epi", "<eps>", "<sil>", "!sil", "silence", "sil_s"), SILENCE
@@ -102,6 +103,16 @@ class Inventory:
         """Positions in `symbols`. A phone that training never saw counts as noise."""
         index = {name: position for position, name in enumerate(self.symbols)}
         return np.array([index.get(name, index[NOISE]) for name in names], np.int32)
+
+    def check_known(self, counts: Iterable[tuple[str, float]]) -> None:
+        """Refuse labels of another phone set, which would all count as noise."""
+        spoken = [(name, count) for name, count in counts if name not in NON_SPEECH]
+        unknown = [(name, count) for name, count in spoken if name not in self.symbols]
+        if sum(count for _, count in unknown) > _MAX_UNKNOWN * sum(count for _, count in spoken):
+            raise InputError(
+                f"train has none of the phones {examples(sorted(dict(unknown)))}; use one phone "
+                "set throughout, or join the two in a phone map"
+            )
 
     @cached_property
     def diphone_units(self) -> Ints:

@@ -8,7 +8,7 @@ from itertools import islice
 
 import numpy as np
 
-from unitvox.arrays import Arrays, Floats, Ints, groups, ranges
+from unitvox.arrays import Arrays, Floats, Ints, Mask, groups, ranges
 from unitvox.frontend.normalise import add_deltas, mean_normalise
 from unitvox.phones.tokens import PhoneSpeech
 from unitvox.settings import Settings
@@ -86,8 +86,8 @@ def gather(shard: Shard[PhoneSpeech]) -> Arrays:
     }
 
 
-def encode_cohort(sessions: SessionModel, statistics: Floats, speakers: Ints) -> Ints:
-    vectors = sessions.compensate(statistics[np.sort(_by_turns(speakers)[:MAX_COHORT])])
+def encode_cohort(sessions: SessionModel, statistics: Floats) -> Ints:
+    vectors = sessions.compensate(statistics)
     steps = np.rint(vectors * (np.sqrt(vectors.shape[1]) / _COHORT_STEP))
     return np.clip(steps, -127, 127).astype(np.int8)
 
@@ -111,7 +111,8 @@ def compensate(shard: Shard[PhoneSpeech]) -> Arrays:
         stack(unstack(part)) | vars(model) | {"units": np.array(shard.units[: shard.phones])}
     )
     background["directions"] = model.directions.astype(np.float16)
-    cohort = encode_cohort(_session_model(background), statistics, shard.speakers[sides])
+    members = np.sort(_by_turns(shard.speakers[sides])[:MAX_COHORT])
+    cohort = encode_cohort(_session_model(background), statistics[members])
     return background | {"cohort": cohort}
 
 
@@ -127,7 +128,12 @@ class UnitScorer(Scorer[PhoneSpeech]):
     def summarise(self, sample: PhoneSpeech) -> Floats:
         return _statistics(sample, self.mixtures, self.settings)
 
-    def rows(self, statistics: Floats, vectors: Floats, models: Sequence[Sequence[int]]) -> Floats:
+    def gaussians(self, phones: Mask) -> Mask:
+        return np.repeat(phones, self.background["sizes"])
+
+    def rows(
+        self, statistics: Floats, vectors: Floats, models: Sequence[Sequence[int]], cohort: Floats
+    ) -> Floats:
         """Normalised rows for models made of these sides, whose compensated vectors are given.
         A side weighs in a model by how much speech it has."""
         shares = reliability(statistics)
@@ -135,13 +141,13 @@ class UnitScorer(Scorer[PhoneSpeech]):
         pooled = np.array([weights[list(own)] @ vectors[list(own)] for own in models])
         has = np.add.reduceat(shares, self.first_gaussian[:-1], axis=1) > 0
         present = np.array([has[list(own)].any(axis=0) for own in models])
-        return normalised_rows(unit_length(pooled), present, self.cohort, self.edges)
+        return normalised_rows(unit_length(pooled), present, cohort, self.edges)
 
     def _rows_of(self, models: Sequence[Sequence[Floats]]) -> Floats:
         statistics = np.array([side for sides in models for side in sides])
         own = np.split(np.arange(len(statistics)), np.cumsum(list(map(len, models)))[:-1])
         return self.rows(
-            statistics, self.sessions.compensate(statistics), [o.tolist() for o in own]
+            statistics, self.sessions.compensate(statistics), [o.tolist() for o in own], self.cohort
         )
 
     def enrol(self, models: Iterable[Iterable[Floats]]) -> Iterator[Floats]:

@@ -28,7 +28,8 @@ def train(source: Path, out: Path, epochs: int, bfloat16: bool) -> None:
     sides, failed = label_corpus(data, text, cores)
     without = sum(utt.id not in text for utt in data.utterances)
     print(
-        f"Not used: {without} utterances without words, {len(failed)} that did not align {examples(failed)}"
+        f"Not used: {without} utterances without words, "
+        f"{len(failed)} that did not align {examples(failed)}"
     )
     if not sides or not epochs:
         raise InputError(f"nothing to train on; {paths[0]} must hold English words, by utterance")

@@ -19,14 +19,13 @@ def _inputs(task: Task, evidence: Evidence, fitting: bool) -> tuple[list[str], F
     """The names of the columns that the system combines, and their values."""
     combine, parts = task.args["combine"], task.args["parts"]
     if combine == "fusion":
-        # Fusion learns from held-out LLRs, or it would trust the part that overfits most.
-        folders = [
-            task.exp / "calibration" / part / evidence.name
-            if fitting
-            else evidence.folder("llrs", part)
-            for part in parts
-        ]
-        return parts, np.column_stack([read_bundle(f / "llrs.npz")["llrs"][:, 0] for f in folders])
+        if fitting:
+            paths = [
+                task.exp / "calibration" / part / evidence.name / "for_fusion.npz" for part in parts
+            ]
+        else:
+            paths = [evidence.folder("llrs", part) / "llrs.npz" for part in parts]
+        return parts, np.column_stack([read_bundle(path)["llrs"][:, 0] for path in paths])
     if combine in ("sum", "best"):
         return evidence.raw_scores()
     units, llrs = read_unit_scores(evidence.folder("unit_scores"))
@@ -45,6 +44,10 @@ def fit(task: Task) -> None:
         arrays |= nest(name, cell.arrays())
     write_bundle(task.out / "final.npz", arrays)
     write_bundle(task.out / "llrs.npz", {"llrs": held_out.astype(np.float32)})
+    # Many fitted weights flatter their own trials, and a fusion would trust such a part too much.
+    if task.args["combine"] in ("sum", "best"):
+        held_out = next(iter(cells.values()))(scores, evidence.amounts())[:, None]
+    write_bundle(task.out / "for_fusion.npz", {"llrs": held_out[:, :1].astype(np.float32)})
 
 
 def read_cells(folder: Path) -> tuple[list[str], dict[str, Cell]]:

@@ -2,44 +2,14 @@
 
 import numpy as np
 
-from unitvox.arrays import Floats, Mask
-from unitvox.errors import InputError, examples, located
-from unitvox.formats.archive import read_location
-from unitvox.formats.audio import read_side
-from unitvox.formats.datadir import DataDir, Utterance, read_data_dir
+from unitvox.errors import InputError, examples
+from unitvox.formats.datadir import read_data_dir
 from unitvox.formats.files import read_json, write_json, write_table
 from unitvox.formats.store import Store, StoreWriter
 from unitvox.frontend.mfcc import Mfcc
-from unitvox.frontend.speech import cut_window, usable_seconds
-from unitvox.frontend.vad import detect_speech
+from unitvox.frontend.speech import cut_windows, side_speech, usable_seconds
 from unitvox.jobs.task import Task
 from unitvox.workers.corpus import Corpus, View, write_amounts
-
-_MAX_COEFFICIENTS = 1024
-
-
-def _computed(side: list[Utterance], data: DataDir, mfcc: Mfcc) -> tuple[list[Floats], Mask]:
-    cepstra = [mfcc(samples) for samples in read_side(side, data.audio, mfcc.sample_rate)]
-    return cepstra, detect_speech(np.concatenate([mfcc.level(part) for part in cepstra]))
-
-
-def _imported(side: list[Utterance], data: DataDir) -> tuple[list[Floats], Mask]:
-    cepstra, decisions = [], []
-    for utt in side:
-        with located(f"feats.scp, utterance {utt.id}"):
-            cepstra.append(matrix := read_location(data.feats[utt.id]).astype(np.float32))
-            if matrix.ndim != 2 or not 2 <= matrix.shape[1] <= _MAX_COEFFICIENTS:
-                raise InputError(f"expected frames of 2 to {_MAX_COEFFICIENTS} cepstra, c0 first")
-            if not np.isfinite(matrix).all():
-                raise InputError("some values are NaN or infinite")
-        if data.vad:
-            with located(f"vad.scp, utterance {utt.id}"):
-                decisions.append(vad := read_location(data.vad[utt.id]))
-                if vad.shape != matrix.shape[:1]:
-                    raise InputError(f"{vad.size} decisions for {len(matrix)} frames; make it anew")
-    if data.vad:
-        return cepstra, np.concatenate(decisions) > 0.5
-    return cepstra, detect_speech(np.concatenate([matrix[:, 0] for matrix in cepstra]))
 
 
 def compute(task: Task) -> None:
@@ -49,18 +19,14 @@ def compute(task: Task) -> None:
     index, amounts, widths = {}, {}, {}
     with StoreWriter(folder) as store:
         for side, utts in task.track(task.share(list(data.sides.items()))):
-            cepstra, voiced = _imported(utts, data) if data.feats else _computed(utts, data, mfcc)
-            frames = {utt.id: len(matrix) for utt, matrix in zip(utts, cepstra, strict=True)}
-            decisions = np.split(voiced, np.cumsum(list(frames.values()))[:-1])
-            for utt, matrix, vad in zip(frames, cepstra, decisions, strict=True):
-                widths[matrix.shape[1]] = utt
-                if len(matrix):
-                    store.add("feats", utt, matrix)
-                    store.add("vad", utt, vad.astype(np.float32))
-            windows = {
-                cut: cut_window(voiced, cut) for cut in settings.test_cuts if name != "train"
-            }
-            cuts = [(cut, *window) for cut, window in windows.items() if window]
+            speech, lengths = side_speech(utts, data, mfcc)
+            voiced, frames = speech.voiced, {u.id: n for u, n in zip(utts, lengths, strict=True)}
+            widths[speech.cepstra.shape[1]] = side
+            for (utt, count), end in zip(frames.items(), np.cumsum(lengths), strict=True):
+                if count:
+                    store.add("feats", utt, speech.cepstra[end - count : end])
+                    store.add("vad", utt, voiced[end - count : end].astype(np.float32))
+            cuts = cut_windows(voiced, settings.test_cuts if name != "train" else [])
             for cut, first, last in [(0, 0, len(voiced)), *cuts]:
                 seconds = usable_seconds(voiced[first:last].sum(), settings.min_speech)
                 amounts[View(side, cut)] = [seconds]
@@ -77,7 +43,7 @@ def merge(task: Task) -> None:
     widths = {width: utt for part in parts for width, utt in part["widths"].items()}
     if len(widths) > 1:
         found = examples(f"{utt} has {width}" for width, utt in widths.items())
-        raise InputError(f"feats.scp: utterances differ in their number of coefficients: {found}")
+        raise InputError(f"feats.scp: sides differ in their number of coefficients: {found}")
     write_json(task.out / "sides.json", sides)
     write_json(task.out / "width.json", int(*widths))
     frames = sorted(item for side in sides.values() for item in side["frames"].items())

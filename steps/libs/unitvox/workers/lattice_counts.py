@@ -17,7 +17,7 @@ from unitvox.phones.lattice_graph import PhoneGraph
 from unitvox.phones.lattice_source import GraphReader
 from unitvox.phones.ngrams import check_size, expected_counts
 from unitvox.workers.corpus import Corpus, View, read_inventory, write_amounts
-from unitvox.workers.units import check_known, read_labelling
+from unitvox.workers.units import read_labelling
 
 
 def _reader(task: Task, kaldi: KaldiDir) -> tuple[GraphReader, int]:
@@ -25,7 +25,8 @@ def _reader(task: Task, kaldi: KaldiDir) -> tuple[GraphReader, int]:
     names = read_labelling(task.exp).names(labels)
     # A table lists phones that may never occur, so only one that hardly fits is refused.
     weights = ((name, 20 if name in known.phones else 1) for name in set(names))
-    check_known(str(kaldi.folder), weights, known)
+    with located(str(kaldi.folder)):
+        known.check_known(weights)
     symbols = known.indices(names)
     symbols[symbols < len(NON_SPEECH)] = 0
     check_size(len(known.symbols), task.settings.ngram_order)

@@ -280,7 +280,11 @@ class Plan:
         ]
         inputs = [self.llrs(s, "dev", c) for s in systems for c in self.conditions["dev"]]
         args = {"systems": systems, "conditions": self.conditions["dev"]}
-        args |= {"imported": self._imports_features("train")}
+        inputs.append(
+            Output(
+                "quality", 1, [_split("quality:measure")], [self.feats("dev")], {}, {"set": "dev"}
+            )
+        )
         return Output("model", 7, [Round("pack:write")], inputs, self._only("population"), args)
 
     @_once

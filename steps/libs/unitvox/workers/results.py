@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from unitvox.evaluation.assessment import Figures, figures, separation, validation, with_curves
+from unitvox.evaluation.bounds import log10_bounds
 from unitvox.evaluation.metrics import has_both_classes
 from unitvox.formats.bundle import read_bundle
 from unitvox.formats.files import write_json
@@ -31,6 +32,7 @@ def _system(evidence: Evidence, system: str, fitted_on: str) -> Figures | None:
     held_out = None
     if evidence.corpus.name == "dev":
         held_out = read_bundle(exp / "calibration" / system / fitted_on / "llrs.npz")["llrs"]
+        result["log10_bounds"] = log10_bounds(held_out[whole, 0], labels[whole])
     result["cells"] = {
         name: {
             "weights": {c: w for c, w in zip(columns, cell.weights.tolist(), strict=True) if w},

@@ -1,6 +1,5 @@
 """What tells that a file outside the experiment has changed."""
 
-import hashlib
 import os
 import re
 import shlex
@@ -8,17 +7,12 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from unitvox.formats.datadir import TABLES
-from unitvox.formats.files import read_rows
+from unitvox.formats.files import read_rows, sha256
 
 
 def contents(paths: Iterable[Path]) -> dict[str, str]:
     """For small files: their content, by their name, so that they can be copied or moved."""
-    signatures = {}
-    for path in paths:
-        if path.is_file():
-            with open(path, "rb") as stream:
-                signatures[path.name] = hashlib.file_digest(stream, "sha256").hexdigest()[:20]
-    return signatures
+    return {path.name: sha256(path)[:20] for path in paths if path.is_file()}
 
 
 def stamps(paths: Iterable[Path | str], earlier: Mapping[str, str]) -> dict[str, str]:

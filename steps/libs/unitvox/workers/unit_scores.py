@@ -6,11 +6,10 @@ import numpy as np
 
 from unitvox.arrays import Floats
 from unitvox.evaluation.calibration import (
-    HALF_TOKENS,
-    fit_calibration,
     stack_calibrations,
     unstack_calibrations,
 )
+from unitvox.evaluation.combination import fit_units
 from unitvox.formats.bundle import read_bundle, write_bundle
 from unitvox.jobs.task import Task
 from unitvox.workers.evidence import Evidence
@@ -19,15 +18,14 @@ from unitvox.workers.evidence import Evidence
 def fit(task: Task) -> None:
     evidence = Evidence.of(task)
     units, scores = evidence.raw_scores()
-    known, by_counts = evidence.labelled, task.settings.unit_calibration == "counts"
-    rows = known.fitting_rows(
-        (evidence.amounts() > 0).all(axis=1) & (by_counts | (known.cuts == 0))
+    by_counts = task.settings.unit_calibration == "counts"
+    calibrations = fit_units(
+        scores,
+        evidence.amounts(),
+        lambda k: evidence.amounts(units[k]),
+        evidence.labelled,
+        by_counts,
     )
-    half, labels, sampled = HALF_TOKENS if by_counts else None, known.labels[rows], scores[rows].T
-    calibrations = [
-        fit_calibration(column, evidence.amounts(unit)[rows], labels, half)
-        for unit, column in zip(task.track(units), sampled, strict=True)
-    ]
     write_bundle(task.out / "final.npz", stack_calibrations(calibrations))
 
 

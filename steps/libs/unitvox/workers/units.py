@@ -1,14 +1,13 @@
 """Stage 3: the inventory, and each side's tokens, trajectories and 1-best n-gram counts."""
 
 from collections import Counter
-from collections.abc import Iterable
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 
 from unitvox.arrays import Ints
-from unitvox.errors import InputError, examples
+from unitvox.errors import located
 from unitvox.formats.files import read_json, write_json, write_table
 from unitvox.formats.store import StoreWriter
 from unitvox.jobs.task import Task
@@ -19,8 +18,6 @@ from unitvox.settings import PHONE_MAP
 from unitvox.systems.contours import trajectories as make_trajectories
 from unitvox.workers.corpus import Corpus, View, read_inventory, write_amounts
 from unitvox.workers.tokens import stored_tokens
-
-_MAX_UNKNOWN = 0.1  # the share of a set's tokens that may be phones which train lacks
 
 
 def inventory(task: Task) -> None:
@@ -46,16 +43,6 @@ def read_labelling(exp: Path) -> Labelling:
     return Labelling(**read_json(exp / "units" / "inventory" / "inventory.json")["labelling"])
 
 
-def check_known(name: str, counts: Iterable[tuple[str, float]], known: Inventory) -> None:
-    counts = list(counts)
-    unknown = {phone: count for phone, count in counts if phone not in known.symbols}
-    if sum(unknown.values()) > _MAX_UNKNOWN * sum(count for _, count in counts):
-        raise InputError(
-            f"{name} has phones that the alignments of train lack ({examples(sorted(unknown))}); "
-            "use one phone set throughout, or join the two in a --phone-map"
-        )
-
-
 def _symbols(task: Task, known: Inventory) -> dict[str, tuple[Ints, Ints]]:
     labelling, utterances = read_labelling(task.exp), {}
     counts: Counter[str] = Counter()
@@ -66,7 +53,8 @@ def _symbols(task: Task, known: Inventory) -> dict[str, tuple[Ints, Ints]]:
             counts[name] += count
         symbols = known.indices(names)
         utterances |= {utt: (symbols[p], lengths) for utt, (p, lengths) in part.items()}
-    check_known(task.args["set"], counts.items(), known)
+    with located(f"the alignments of {task.args['set']}"):
+        known.check_known(counts.items())
     return utterances
 
 

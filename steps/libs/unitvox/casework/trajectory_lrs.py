@@ -1,0 +1,36 @@
+"""The trajectory systems' LRs for a case, as a second opinion beside the units system's."""
+
+import numpy as np
+
+from unitvox.casework.pack import Pack
+from unitvox.casework.recording import Analysed
+from unitvox.evaluation.calibration import unstack_calibrations
+from unitvox.evaluation.combination import Cell
+from unitvox.formats.bundle import unnest
+from unitvox.systems.contours import trajectories
+from unitvox.systems.trajectory import TrajectoryScorer
+
+
+def trajectory_lrs(pack: Pack, sides: list[Analysed]) -> dict[str, float]:
+    """Bounded log10 LRs; the last side is the questioned one. There are none unless the recipe
+    calibrated them for this many known recordings."""
+    stored = pack.part("trajectories") if "trajectories" in pack.parts else {}
+    if not (fitted := unnest(str(len(sides) - 1), stored)):
+        return {}
+    scorer = TrajectoryScorer(unnest("background", stored), pack.settings)
+    *known, questioned = (trajectories(one.side, pack.inventory, pack.settings) for one in sides)
+    models = np.array([scorer.prepare(model.astype(np.float32)) for model in scorer.enrol([known])])
+    scores = scorer.score(models, [questioned], np.zeros((1, 2), np.int64))
+    amounts = np.column_stack([sum(one.amounts for one in sides[:-1]), sides[-1].amounts])
+    calibrations = unstack_calibrations(unnest("units", fitted))
+    llrs = {
+        unit: calibrations[k](scores[:, k], amounts[None, 1 + k])[0]
+        for k, unit in enumerate(scorer.columns)
+    }
+    results = {}
+    for system in fitted["systems"].tolist():
+        own = unnest(system, fitted)
+        values = np.array([[llrs[unit] for unit in own["columns"].tolist()]])
+        llr = Cell.from_arrays(unnest("cell", own))(values, amounts[None, 0])[0]
+        results[system] = float(np.clip(llr / np.log(10), *own["log10_bounds"]))
+    return results

@@ -1,0 +1,179 @@
+"""The commands compare and calibrate."""
+
+import json
+import shlex
+from argparse import ArgumentParser, Namespace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from unitvox.errors import InputError
+from unitvox.formats.datadir import parse_channel
+from unitvox.formats.files import write_text
+from unitvox.formats.tables import aligned
+from unitvox.settings import RECIPE
+
+if TYPE_CHECKING:
+    from unitvox.casework.comparison import Comparison, Recording
+
+_SHOWN = 5
+_BY_RECORDING = {
+    "channel": "its channel",
+    "regions": "a TextGrid whose labelled intervals are the speech to compare",
+    "phones": "a TextGrid or CTM of phones, in place of the automatic ones",
+    "feats": "its features, for a pack that was built on imported ones",
+    "vad": "its voice activity, likewise",
+}
+
+
+def _add_common(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--model", required=True, metavar="PACK", help="a pack's folder, or librispeech-telephone"
+    )
+    parser.add_argument(
+        "--sex", choices=("m", "f"), type=str.lower, help="of the reference population"
+    )
+    parser.add_argument("--channel", help="of audio that has several: 0, 1, ... or A, B")
+
+
+def _channel(*choices: str | None) -> int | None:
+    return next((parse_channel(text) for text in choices if text), None)
+
+
+def _recordings(args: Namespace) -> list["Recording"]:
+    from unitvox.casework.comparison import Recording
+
+    columns = {}
+    for name in _BY_RECORDING:
+        known = getattr(args, f"known_{name}") or [None] * len(args.known)
+        if len(known) != len(args.known):
+            raise InputError(f'give --known-{name} once for each known recording, with "" for none')
+        columns[name] = [value or None for value in (*known, getattr(args, f"questioned_{name}"))]
+    columns["channel"] = [_channel(own, args.channel) for own in columns["channel"]]
+    return list(map(Recording, [*args.known, args.questioned], *columns.values()))
+
+
+def _summary(result: "Comparison") -> str:
+    low, high = result.log10_bounds
+    lr, unbounded = result.log10_lr, result.log10_lr_unbounded
+    lines = [
+        f"log10 LR = {lr:+.2f}  (LR = {10**lr:.4g}), same speaker against different speakers",
+        f"Before bounding {unbounded:+.2f}; validation supports {low:+.2f} to {high:+.2f}",
+        f"Reference population: {result.population}",
+    ]
+    ranked = list(result.units.items())
+    for title, units, sign in (("for", ranked, 1), ("against", ranked[::-1], -1)):
+        rows = [
+            [
+                f"  {name}",
+                f"{u['contribution']:+.2f}",
+                f"{u['known_tokens']} and {u['questioned_tokens']} tokens",
+            ]
+            for name, u in units[:_SHOWN]
+            if u["contribution"] * sign > 0
+        ]
+        lines += [f"Units that weigh most {title} the same speaker:", aligned(rows) or "  none"]
+    return "\n".join(lines)
+
+
+def _write_textgrids(result: "Comparison", folder: Path) -> None:
+    from unitvox.formats.labels import write_textgrid
+
+    named = {f"known{k}": one for k, one in enumerate(result.known, 1)} | {
+        "questioned": result.questioned
+    }
+    paths = [
+        folder / f"{role}-{Path(one.recording.path).stem}.TextGrid" for role, one in named.items()
+    ]
+    if taken := [path for path in paths if path.exists()]:
+        raise InputError(f"{taken[0]} exists, and may hold corrections; choose another folder")
+    folder.mkdir(parents=True, exist_ok=True)
+    for path, one in zip(paths, named.values(), strict=True):
+        write_textgrid(path, one.intervals(result.pack.inventory.symbols), one.duration)
+
+
+def compare(parser: ArgumentParser, words: list[str]) -> None:
+    _add_common(parser)
+    parser.add_argument("known", nargs="+", metavar="KNOWN", help="recordings of one speaker")
+    parser.add_argument("questioned", metavar="QUESTIONED")
+    parser.add_argument("--units", help='compare only these phones: "N AE IY"')
+    parser.add_argument("--json", action="store_true")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="write the case report (HTML)")
+    parser.add_argument(
+        "--no-audio", action="store_true", help="leave the tokens out of the report"
+    )
+    parser.add_argument("--verbal", action="store_true", help="add a verbal scale to the report")
+    parser.add_argument(
+        "--verbal-scale", type=Path, metavar="FILE", help="one other than conf/verbal_scale"
+    )
+    parser.add_argument(
+        "--write-textgrids", type=Path, metavar="DIR", help="the phones, to correct in Praat"
+    )
+    for name, meaning in _BY_RECORDING.items():
+        parser.add_argument(
+            f"--known-{name}", action="append", metavar="X", help=f"once for each: {meaning}"
+        )
+        parser.add_argument(f"--questioned-{name}", metavar="X", help="likewise")
+    args = parser.parse_intermixed_args(words)
+    from unitvox.casework import comparison
+    from unitvox.casework.verbal import read_scale
+
+    if args.report and args.report.exists() and args.report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(
+            f"--report would overwrite {args.report}; give a new name that ends in .html"
+        )
+    scale_file = args.verbal_scale or (RECIPE / "conf" / "verbal_scale" if args.verbal else None)
+    scale = read_scale(scale_file) if scale_file else []
+    *known, questioned = _recordings(args)
+    result = comparison.compare(args.model, known, questioned, units=args.units, sex=args.sex)
+    if args.write_textgrids:
+        _write_textgrids(result, args.write_textgrids)
+    if args.report:
+        from unitvox.report.case import case_report
+
+        command = shlex.join(["unitvox", "compare", *words])
+        write_text(args.report, case_report(result, command, not args.no_audio, scale))
+    print(json.dumps(result.as_dict(), indent=1) if args.json else _summary(result))
+
+
+def calibrate(parser: ArgumentParser, words: list[str]) -> None:
+    _add_common(parser)
+    parser.add_argument("data", type=Path, metavar="DATA_DIR", help="20 or more reference speakers")
+    parser.add_argument("out", type=Path, metavar="NEW_PACK")
+    parser.add_argument("--population", default="", help="who they are, in words, for reports")
+    parser.add_argument("--ali-dir", type=Path, help="their phones, for a pack of imported ones")
+    parser.add_argument(
+        "--questioned",
+        type=Path,
+        metavar="DATA_DIR",
+        help="the same speakers, recorded as questioned samples are",
+    )
+    parser.add_argument("--questioned-ali-dir", type=Path)
+    parser.add_argument("--questioned-channel")
+    args = parser.parse_args(words)
+    from unitvox.casework import lab
+    from unitvox.casework.pack import Pack
+
+    known, other = lab.Source(args.data, args.ali_dir, _channel(args.channel)), None
+    if args.questioned:
+        channel = _channel(args.questioned_channel, args.channel)
+        other = lab.Source(args.questioned, args.questioned_ali_dir or args.ali_dir, channel)
+    validation = lab.calibrate(
+        Pack(args.model), known, other, args.out, args.sex or "", args.population
+    )
+    rows = [
+        ["speech_s", "speakers", "targets", "nontargets", "eer", "cllr", "min_cllr", "log10_bounds"]
+    ]
+    for r in validation.lengths:
+        counts = (str(r[key]) for key in ("speakers", "targets", "nontargets"))
+        costs = (f"{r[key]:.3f}" for key in ("cllr", "min_cllr"))
+        rows.append(
+            [
+                f"{r['seconds']:.1f}",
+                *counts,
+                f"{r['eer']:.2f}",
+                *costs,
+                "{:+.2f} to {:+.2f}".format(*r["log10_bounds"]),
+            ]
+        )
+    print(f"Wrote {args.out}. With speakers left out, by length of the questioned sample:")
+    print(aligned(rows))
