@@ -141,21 +141,30 @@ def option(name: str, value: object) -> str:
     return f"--{name.replace('_', '-')}={shlex.quote(text) if text else ''}"
 
 
+def _config_value(text: str) -> str:
+    """A quoted value is read as the shell would read it; any other runs up to a comment."""
+    if not text.lstrip().startswith(("'", '"')):
+        return re.split(r"\s#", text)[0].strip()
+    (value,) = shlex.split(text, comments=True)
+    return value
+
+
 def read_config(path: Path) -> list[tuple[str, str]]:
-    """Read lines of `--name=value`. Quotes are optional, and `#` after a space starts a comment."""
+    """Read lines of `--name=value`."""
     pairs: dict[str, str] = {}
     for line, text in enumerate(read_text(path).split("\n"), 1):
         if not text.strip() or text.lstrip().startswith("#"):
             continue
-        match = re.fullmatch(
-            r"""\s*(?:--)?(\w[\w-]*)(?:\s*=|\s)\s*?(?:"([^"]*)"|'([^']*)'|([^"'\s#].*?)?)(?:\s+#.*)?\s*""",
-            text,
-        )
-        if match is None:
-            raise InputError(f"{path}, line {line}: expected --name=value, found `{text[:80]}`")
-        if (name := match[1].replace("_", "-")) in pairs:
+        try:
+            _, name, rest = re.split(r"^\s*(?:--)?(\w[\w-]*)(?:\s*=|(?=\s))", text)
+            name, value = name.replace("_", "-"), _config_value(rest)
+        except ValueError:
+            raise InputError(
+                f"{path}, line {line}: expected --name=value, found `{text[:80]}`"
+            ) from None
+        if name in pairs:
             raise InputError(f"{path}, line {line}: --{name} is set twice; keep one line")
-        pairs[name] = match[2] or match[3] or match[4] or ""
+        pairs[name] = value
     return list(pairs.items())
 
 

@@ -16,8 +16,11 @@ RATE = 16000  # measured here, whatever the pack's own rate
 Limits = Mapping[str, list[float]]  # for each field of Quality, the lowest and highest seen
 
 _WINDOW, _MOST_FRAMES = 512, 4000
-_BAND_DECIBELS = 38  # below the peak of the loud frames' spectrum
-_LOW_MARGIN_HZ, _HIGH_RATIO, _NOISE_MARGIN_DB = 200, 1.25, 4
+_LOW_DECIBELS, _BAND_DECIBELS = (
+    20,
+    38,
+)  # the band's edges lie this far below the peak of the loud frames' spectrum
+_LOW_MARGIN_HZ, _HIGH_RATIO, _NOISE_MARGIN_DB = 180, 1.15, 4
 _COPY_COEFFICIENTS, _COPY_SMOOTHING, _COPY_FRAMES = 8, 31, 100
 
 
@@ -40,9 +43,10 @@ def measure(samples: Floats) -> Quality:
     quiet, middle, loud = np.percentile(energy, [5, 50, 95])
     spectrum = np.convolve(power[energy >= middle].mean(axis=0), np.ones(3), "same")
     band = np.flatnonzero(spectrum >= spectrum[3:].max() * 10 ** (-_BAND_DECIBELS / 10))
+    strong = np.flatnonzero(spectrum[2:] >= spectrum[3:].max() * 10 ** (-_LOW_DECIBELS / 10)) + 2
     step = RATE / _WINDOW
     return Quality(
-        float(band[0] * step), float(band[-1] * step), float(10 * np.log10(loud / quiet))
+        float(strong[0] * step), float(band[-1] * step), float(10 * np.log10(loud / quiet))
     )
 
 

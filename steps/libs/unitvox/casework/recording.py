@@ -1,5 +1,6 @@
 """One recording of a case: its audio, the expert's marks, and what is measured of it."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -60,9 +61,13 @@ class Analysed:
 
 def _regions(path: Path, duration: float) -> list[Interval]:
     tiers = read_tiers(path)
-    named = [tier for name, tier in tiers.items() if name.strip().lower() in ("regions", "region")]
+    named = [
+        tier for name, tier in tiers.items() if re.fullmatch(r"(?i)regions?(_\d+)?", name.strip())
+    ]
     if len(chosen := named or list(tiers.values())) != 1:
-        raise InputError(f"{path} has the tiers {examples(tiers)}; call the marked one regions")
+        raise InputError(
+            f"{path} has the tiers {examples(tiers)}; call the marked one, and no other, regions"
+        )
     merged: list[Interval] = []
     for region in (interval for interval in chosen[0] if interval.label.strip()):
         with located(f"{path}, region {region.label}"):

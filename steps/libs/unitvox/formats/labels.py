@@ -14,7 +14,7 @@ from unitvox.formats.files import read_rows
 
 _HTK_SECONDS = 1e-7
 _MAX_SECONDS = 1e6
-_PHONE_TIER = re.compile(r"(?:(.*) - )?phones?", re.IGNORECASE)
+_PHONE_TIER = re.compile(r"(?:(.*) - )?phones?(_\d+)?", re.IGNORECASE)  # a repeated name gains _2
 
 
 class Interval(NamedTuple):
@@ -80,7 +80,12 @@ def read_htk(path: Path) -> Iterator[tuple[str, Tracks]]:
 def read_tiers(path: Path) -> Tracks:
     """Every interval tier of a TextGrid, by name."""
     try:
-        grid = textgrid.openTextgrid(str(path), includeEmptyIntervals=True, reportingMode="silence")
+        grid = textgrid.openTextgrid(
+            str(path),
+            includeEmptyIntervals=True,
+            reportingMode="silence",
+            duplicateNamesMode="rename",
+        )
     except (PraatioException, ValueError, LookupError, AttributeError, TypeError) as error:
         raise InputError(
             f"{path}: not a readable TextGrid ({error}); save it from Praat as a text file"
@@ -98,7 +103,7 @@ def read_textgrid(path: Path) -> Iterator[tuple[str, Tracks]]:
     """Read the phone tiers, by speaker."""
     tiers = read_tiers(path)
     matches = ((_PHONE_TIER.fullmatch(name.strip()), tier) for name, tier in tiers.items())
-    tracks = {match[1] or "": tier for match, tier in matches if match}
+    tracks = {(match[1] or "") + (match[2] or ""): tier for match, tier in matches if match}
     if not tracks:
         raise InputError(
             f"{path} has no interval tier called phones, phone or `SPEAKER - phones`; "

@@ -6,23 +6,18 @@ from unitvox.arrays import Floats, Mask
 
 _MIN_RANGE = 1.0  # nepers (4.3 dB): steady noise and tones vary less than this
 _MAX_RANGE = 10.0  # a floor further below the peak says nothing more about the speech
-_THRESHOLD = 0.3  # of the way from the floor to the peak
+# Shares of the way from the floor to the peak. The lenient one keeps weak consonants.
+STRICT, LENIENT = 0.3, 0.2
 _SMOOTHING = 5  # frames that vote
 
 
-def level_range(level: Floats) -> tuple[float, float]:
-    """The noise floor and the speech peak of a side's frame levels."""
-    floor, peak = np.percentile(level, [3, 99])
-    return float(floor), float(peak)
-
-
-def detect_speech(level: Floats) -> Mask:
+def detect_speech(level: Floats, threshold: float = STRICT) -> Mask:
     """Mark speech frames, given one whole side's log energies in nepers."""
     if len(level) < _SMOOTHING:
         return np.zeros(len(level), bool)
-    floor, peak = level_range(level)
+    floor, peak = np.percentile(level, [3, 99])
     if peak - floor < _MIN_RANGE:
         return np.zeros(len(level), bool)
     floor = max(floor, peak - _MAX_RANGE)
-    loud = level > floor + _THRESHOLD * (peak - floor)
+    loud = level > floor + threshold * (peak - floor)
     return np.convolve(loud, np.ones(_SMOOTHING), "same") > _SMOOTHING / 2

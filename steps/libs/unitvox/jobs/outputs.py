@@ -43,6 +43,7 @@ class Output:
     args: dict[str, Any] = field(default_factory=dict)  # for all its tasks
     sources: dict[str, str] = field(default_factory=dict)  # outside file -> its signature
     also: tuple[str, ...] = ()  # other paths that it owns
+    describes_itself: bool = True  # in a file settings.conf
     revision: int = 1  # raised when the same inputs would give another result
 
     @cached_property

@@ -114,7 +114,7 @@ class State:
         folder = self.folder(output.name)
         markers = [read_json(path) for path in folder.glob("task.*.json")]
         files = {name: size for marker in markers for name, size in marker["files"].items()}
-        if output.settings and (self.exp / output.name).is_dir():
+        if output.describes_itself and output.settings and (self.exp / output.name).is_dir():
             lines = (option(*setting) + "\n" for setting in output.all_settings.items())
             write_text(self.exp / output.name / "settings.conf", "".join(lines))
         stamp = {

@@ -10,7 +10,7 @@ from unitvox.arrays import Arrays, Floats, Ints, Mask
 from unitvox.errors import InputError
 from unitvox.formats.bundle import read_bundle
 from unitvox.formats.lattice import Lattice
-from unitvox.frontend.vad import detect_speech
+from unitvox.frontend.vad import LENIENT, detect_speech
 from unitvox.phones.alignment import Alignment
 from unitvox.phones.arpabet import PHONES, STATES_PER_PHONE
 from unitvox.phones.decoder import best_path, make_lattice, search
@@ -64,7 +64,7 @@ class Recogniser:
         """Decode one side, given as FRONT_END cepstra. None stands for an utterance that is
         shorter than a phone can be."""
         cepstra = np.concatenate(utterances)
-        speech = detect_speech(FRONT_END.level(cepstra))
+        speech = detect_speech(FRONT_END.level(cepstra), LENIENT)
         inputs = network_input(FRONT_END.log_mel(cepstra), speech) if len(cepstra) else cepstra
         edges = np.cumsum([len(utterance) for utterance in utterances])[:-1]
         for frames, voiced in zip(np.split(inputs, edges), np.split(speech, edges), strict=True):

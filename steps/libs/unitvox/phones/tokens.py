@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from unitvox.arrays import Floats, Ints
+from unitvox.arrays import Floats, Ints, ranges
+from unitvox.frontend.normalise import mean_normalise
 from unitvox.frontend.speech import Speech, usable_seconds
 from unitvox.phones.inventory import NON_SPEECH, Inventory
 from unitvox.phones.ngrams import add_path_counts
@@ -68,6 +69,13 @@ class PhoneSpeech:
 
     def window(self, first: int, last: int) -> "PhoneSpeech":
         return PhoneSpeech(self.speech.window(first, last), self.tokens.window(first, last))
+
+    def normalised(self, columns: slice) -> Floats:
+        """These cepstra, to zero mean and unit variance over the side's speech."""
+        spoken = self.speech.voiced.copy()
+        _, start, end = self.tokens.phones()
+        spoken[ranges(start, end - start)] = True
+        return mean_normalise(self.speech.cepstra[:, columns], spoken, variance=True)
 
     def amounts(self, inventory: Inventory, least: float) -> Floats:
         """Seconds of speech, then each unit's tokens; all zero for too little speech.

@@ -39,7 +39,6 @@ class Shard(Generic[Sample]):
     phones: int
     amounts: Floats  # (all training sides, 1 + units) seconds of speech, then tokens
     speakers: Ints  # (all training sides,)
-    sessions: Ints
 
 
 class Scorer(ABC, Generic[Sample]):

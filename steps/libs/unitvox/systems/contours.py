@@ -6,7 +6,6 @@ from functools import lru_cache
 import numpy as np
 
 from unitvox.arrays import Floats, Ints
-from unitvox.frontend.normalise import mean_normalise
 from unitvox.phones.inventory import Inventory
 from unitvox.phones.tokens import PhoneSpeech
 from unitvox.settings import Settings
@@ -46,7 +45,7 @@ def _coder(length: int, frames: int, order: int) -> Floats:
 
 
 def trajectories(side: PhoneSpeech, inventory: Inventory, settings: Settings) -> Trajectories:
-    statics = mean_normalise(side.speech.statics(settings.num_ceps), side.speech.voiced, True)
+    statics = side.normalised(slice(1, 1 + settings.num_ceps))
     unit, start, end = side.tokens.units(inventory)
     values = np.empty((len(unit), settings.dct_order, statics.shape[1]), np.float32)
     for length in np.unique(end - start).tolist():

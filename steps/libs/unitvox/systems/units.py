@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 
 from unitvox.arrays import Arrays, Floats, Ints, Mask, groups, ranges
-from unitvox.frontend.normalise import add_deltas, mean_normalise
+from unitvox.frontend.normalise import add_deltas
 from unitvox.phones.tokens import PhoneSpeech
 from unitvox.settings import Settings
 from unitvox.systems.base import Scorer, Shard
@@ -27,8 +27,7 @@ _MODELS = 64  # enrolled at once
 
 def _frames(side: PhoneSpeech, settings: Settings) -> tuple[Ints, Floats]:
     """The phone and the features of every frame that lies in a speech token."""
-    cepstra = side.speech.cepstra[:, : settings.units_ceps]
-    features = add_deltas(mean_normalise(cepstra, side.speech.voiced, variance=True))
+    features = add_deltas(side.normalised(slice(settings.units_ceps)))
     phone, start, end = side.tokens.phones()
     return np.repeat(phone, end - start), features[ranges(start, end - start)]
 

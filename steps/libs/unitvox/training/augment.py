@@ -5,7 +5,7 @@ import soxr
 
 from unitvox.arrays import Floats, Ints
 from unitvox.frontend.channel import RATE, simulate_channel
-from unitvox.frontend.vad import detect_speech
+from unitvox.frontend.vad import LENIENT, detect_speech
 from unitvox.phones.network import FRONT_END, network_input
 from unitvox.training.labels import SAMPLE_RATE
 
@@ -22,7 +22,7 @@ def augment(samples: Floats, labels: Ints, rng: np.random.Generator) -> tuple[Fl
         source = (np.arange(len(narrow)) * speed * 100 / RATE).astype(int)
         narrow[labels.take(source, mode="clip") == _PAUSE] = 0
     cepstra = FRONT_END(narrow)
-    log_mel, speech = FRONT_END.log_mel(cepstra), detect_speech(FRONT_END.level(cepstra))
+    log_mel, speech = FRONT_END.log_mel(cepstra), detect_speech(FRONT_END.level(cepstra), LENIENT)
     pieces = rng.integers(2, 12) if rng.random() < 0.3 else 1  # short recordings' means are noisy
     split = zip(np.array_split(log_mel, pieces), np.array_split(speech, pieces), strict=True)
     inputs = np.concatenate([network_input(*piece) for piece in split if len(piece[0])])

@@ -26,10 +26,6 @@ def train(task: Task) -> None:
         for position in task.track(task.share(range(len(views)))):
             yield TrainingSide(position, corpus.read(source.reads, views[position]))
 
-    def numbered(*keys: str) -> Any:
-        names = [" ".join(corpus.sides[view.side][key] for key in keys) for view in views]
-        return np.unique(names, return_inverse=True)[1]
-
     inventory = read_inventory(task.exp) if source.by_unit else None
     shard = Shard(
         settings=task.settings,
@@ -40,8 +36,9 @@ def train(task: Task) -> None:
         units=inventory.units if inventory else [],
         phones=len(inventory.phones) if inventory else 0,
         amounts=np.array([corpus.amounts(source.reads)[view] for view in views], np.float64),
-        speakers=numbered("speaker"),
-        sessions=numbered("speaker", "session"),
+        speakers=np.unique([corpus.sides[v.side]["speaker"] for v in views], return_inverse=True)[
+            1
+        ],
     )
     module = importlib.import_module(f"unitvox.systems.{source.module}")
     result = getattr(module, task.args["pass"])(shard)

@@ -285,7 +285,15 @@ class Plan:
                 "quality", 1, [_split("quality:measure")], [self.feats("dev")], {}, {"set": "dev"}
             )
         )
-        return Output("model", 7, [Round("pack:write")], inputs, self._only("population"), args)
+        return Output(
+            "model",
+            7,
+            [Round("pack:write")],
+            inputs,
+            self._only("population"),
+            args,
+            describes_itself=False,
+        )
 
     @_once
     def report(self) -> Output:

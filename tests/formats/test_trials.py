@@ -1,0 +1,62 @@
+import pytest
+
+from support import SAVED_AS, write
+from unitvox.errors import InputError
+from unitvox.formats.trials import read_enrolments, read_scores, read_trials
+
+CLEAN = "a b target\na c nontarget\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *(save(CLEAN) for save in SAVED_AS.values()),
+        "a b tgt\na c imp\n",
+        "1 a b\n0 a c\n",
+        "a b 1\na c 0\n",
+        "a b Target ENG x\na c NONTARGET\n",
+    ],
+)
+def test_forms(tmp_path, text):
+    trials = read_trials(write(tmp_path, t=text) / "t")
+    assert (trials.models, trials.tests, trials.labels.tolist()) == (["a", "a"], ["b", "c"], [1, 0])
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("a b target\na c maybe\n", "line 2: `maybe` is no label"),
+        ("a b target\na c\n", "line 2"),
+        (CLEAN + "a b target\n", "more than once: a b"),
+        ("\n", "is empty"),
+        ("1 a 0\n0 b 1\n", "no label"),
+    ],
+)
+def test_bad_lists(tmp_path, text, said):
+    with pytest.raises(InputError, match=said):
+        read_trials(write(tmp_path, t=text) / "t")
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_scores_meet_trials_by_id(tmp_path, way):
+    write(tmp_path, t=CLEAN, s=SAVED_AS[way]("x y 7\na c -1e0\na b 2.5\n"))
+    assert read_scores(tmp_path / "s", read_trials(tmp_path / "t")).tolist() == [2.5, -1]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("a b 1\n", "lacks 1 of the 2 trials: a c"),
+        ("a b nan\na c 1,5\n", "2 scores are NaN or not numbers.*a b nan"),
+        ("a b 1\na c 2\na b 3\n", "more than once"),
+    ],
+)
+def test_bad_scores(tmp_path, text, said):
+    write(tmp_path, t=CLEAN, s=text)
+    with pytest.raises(InputError, match=said):
+        read_scores(tmp_path / "s", read_trials(tmp_path / "t"))
+
+
+def test_enrolment_of_an_unknown_side(tmp_path):
+    with pytest.raises(InputError, match="unknown side 2 times: z"):
+        read_enrolments(write(tmp_path, e="m a z\nn z\n") / "e", ["a"])

@@ -1,0 +1,128 @@
+"""What several test modules share."""
+
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+from hypothesis import strategies as st
+
+ROOT = Path(__file__).resolve().parents[1]
+SMALL = ("--config", ROOT / "tests/small.conf")
+ENV = {"UNITVOX_PYTHON": sys.executable, "PYTHONPATH": str(ROOT / "steps/libs")}
+ENV["UNITVOX_NFS_WAIT"] = "2"
+
+# How people and their editors really save a table.
+SAVED_AS = {
+    "crlf": lambda text: text.replace("\n", "\r\n"),
+    "cr": lambda text: text.replace("\n", "\r"),
+    "bom": lambda text: "\ufeff" + text,
+    "tabs": lambda text: text.replace(" ", "\t"),
+    "blank lines": lambda text: "\n" + text.replace("\n", "\n\n"),
+    "trailing spaces": lambda text: text.replace("\n", "  \n"),
+    "no final newline": lambda text: text.rstrip("\n"),
+}
+
+
+def script(*words, env=None, cwd=None, fails=False):
+    """Run a command. With `fails`, it must exit non-zero and show no traceback."""
+    done = subprocess.run(
+        list(map(str, words)),
+        capture_output=True,
+        encoding="utf-8",
+        errors="replace",
+        env=os.environ | ENV | (env or {}),
+        cwd=cwd,
+    )
+    assert bool(done.returncode) == fails, done.stdout[-2000:] + done.stderr[-4000:]
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+def recipe(*words, **options):
+    return script(ROOT / "run.sh", *words, **options)
+
+
+def unitvox(*words, **options):
+    return script(sys.executable, "-m", "unitvox.cli.main", *words, **options)
+
+
+def start(*words, env=None):
+    """Start a command as a shell would a foreground job: in a process group of its own."""
+    return subprocess.Popen(
+        list(map(str, words)),
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        env=os.environ | ENV | (env or {}),
+        start_new_session=True,
+    )
+
+
+def wait_until(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+
+
+def rows(path):
+    return [line.split() for line in Path(path).read_text(encoding="utf-8").splitlines()]
+
+
+def write(folder, **tables):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, text in tables.items():
+        (folder / name.replace("_scp", ".scp")).write_bytes(text.encode())
+    return folder
+
+
+def scores(exp, pattern="*/*/*"):
+    """Every score of an experiment, by file and trial."""
+    found = {
+        (path.relative_to(exp).as_posix(), model, test): float(score)
+        for path in (exp / "scores").glob(pattern)
+        for model, test, score in rows(path)
+    }
+    assert found
+    return found
+
+
+def assert_same_scores(first, second, tolerance=1e-3):
+    assert first.keys() == second.keys()
+    np.testing.assert_allclose([second[key] for key in first], list(first.values()), 0, tolerance)
+
+
+def results(exp):
+    header, *lines = rows(exp / "results.tsv")
+    return {tuple(r[:3]): dict(zip(header[3:], map(float, r[3:]), strict=True)) for r in lines}
+
+
+def made(exp):
+    """When each output was finished."""
+    root = exp / "state/outputs"
+    return {str(p.parent.relative_to(root)): p.stat().st_mtime_ns for p in root.rglob("done.json")}
+
+
+def remade(before, exp):
+    return {name for name, time in made(exp).items() if before.get(name) != time}
+
+
+def labelled_scores(seed=0, targets=300, nontargets=3000, gap=3.0):
+    rng = np.random.default_rng(seed)
+    labels = np.arange(targets + nontargets) < targets
+    return rng.normal(size=len(labels)) + gap * labels, labels
+
+
+@st.composite
+def damaged(draw, sample):
+    """The bytes of `sample`, overwritten in a few places and perhaps cut short."""
+    data = bytearray(sample)
+    extremes = st.sampled_from([b"\xff\xff\xff\x7f", b"\xff\xff\xff\xff", b"\0\0\0\0", b"9" * 12])
+    for _ in range(draw(st.integers(1, 4))):
+        at = draw(st.integers(0, min(len(data), 120)) | st.integers(0, len(data)))
+        patch = draw(st.binary(min_size=1, max_size=4) | extremes)
+        data[at : at + len(patch)] = patch
+    return bytes(data[: draw(st.none() | st.integers(0, len(data)))])
