@@ -29,7 +29,7 @@ def test_selection_equals_sorting(seed, size, top):
     mixture, frames = random_mixture(rng, size), rng.normal(size=(20, 5)).astype("f4")
     scores, selection = joint(mixture, frames), mixture.select(frames, top)
     best = -np.sort(-scores)[:, :top]
-    np.testing.assert_allclose(np.take_along_axis(scores, selection.index, 1), best, atol=1e-4)
+    np.testing.assert_allclose(np.take_along_axis(scores, selection.gaussians, 1), best, atol=1e-4)
     np.testing.assert_allclose(selection.log_likelihood, special.logsumexp(best, 1), atol=1e-4)
 
 

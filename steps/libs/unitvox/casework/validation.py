@@ -125,7 +125,7 @@ def score_trials(
 
 def validations(trials: ScoredTrials, by_counts: bool) -> Arrays:
     """What a pack stores for one enrolment size: for all its speakers, and for each sex."""
-    arrays = {}
+    arrays: Arrays = {}
     for sex in ("", "f", "m"):
         if not sex or has_both_classes(
             trials.known.labels[(trials.sex == sex) & (trials.known.cuts == 0)]

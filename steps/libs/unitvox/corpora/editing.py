@@ -1,12 +1,12 @@
 """Subsets, splits and unions of data directories. The originals stay as they are."""
 
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 
 from unitvox.errors import InputError, examples
 from unitvox.formats.datadir import (
     DataDir,
+    Utterance,
     enrolment_file,
     read_data_dir,
     trial_files,
@@ -36,7 +36,8 @@ def copy_conditions(sources: list[Path], target: Path, data: DataDir) -> None:
     """Keep the models and trials whose sides are all still there."""
     for name in sorted({path.name for source in sources for path in trial_files(source)}):
         kept: dict[tuple[str, str], list[str]] = {}
-        models, total = {}, 0
+        models: dict[str, list[str]] = {}
+        total = 0
         for path in (source / name for source in sources if (source / name).is_file()):
             trials, known = read_trials(path), set(data.sides)
             if listed := enrolment_file(path):
@@ -99,7 +100,7 @@ def split(source: Path, parts: int, out: Path) -> None:
 
 def combine(out: Path, *sources: Path) -> None:
     parts = [read_whole(source) for source in sources]
-    utterances = {}
+    utterances: dict[str, Utterance] = {}
     tables: dict[str, dict[str, str]] = {n: {} for n in ("audio", "sex", "session", "feats", "vad")}
     for source, data in zip(sources, parts, strict=True):
         clash = [u.id for u in data.utterances if utterances.setdefault(u.id, u) != u]
@@ -112,5 +113,5 @@ def combine(out: Path, *sources: Path) -> None:
         if len({bool(getattr(data, name)) for data in parts}) > 1:
             print(f"Only some of the directories give {name}, so it is left out")
     with new_directory(out) as folder:
-        save(list(sources), folder, replace(DataDir(list(utterances.values()), {}), **tables))
+        save(list(sources), folder, DataDir(list(utterances.values()), **tables))
         read_data_dir(folder)

@@ -30,7 +30,8 @@ def _is_well_formed(path: Path, key: str, values: list[str]) -> bool:
 
 def _read(path: Path, dropped: Dropped) -> Table:
     """A repeated line counts once. Of two lines that disagree, neither can be trusted."""
-    table, bad = {}, {}
+    table: Table = {}
+    bad = {}
     for _, (key, *values) in read_rows(path, 1 if path.suffix == ".scp" else -1):
         if not _is_well_formed(path, key, values):
             bad[key] = f"its line in {path.name} is malformed"
@@ -68,7 +69,7 @@ def fix(source: Path, out: Path, channel: str) -> None:
         for name, table in tables.items():
             write_table(Path(scratch, name), ((key, *values) for key, values in table.items()))
         data = read_whole(Path(scratch)).with_channel(parse_channel(channel) if channel else None)
-    faults = {}
+    faults: dict[str, str] = {}
     for utterances, fault in audio_faults(data, run_pipes=True) if data.audio else []:
         if isinstance(fault, ChannelError):  # the audio is sound: only the user can choose
             raise fault

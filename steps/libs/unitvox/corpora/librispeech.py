@@ -81,7 +81,8 @@ def _fetch(root: Path, part: str, url: str) -> None:
 
 
 def _read(root: Path, parts: list[str]) -> tuple[DataDir, dict[str, str]]:
-    data, text = DataDir([], {}), {}
+    data = DataDir([], {})
+    text: dict[str, str] = {}
     for line in read_text(root / "SPEAKERS.TXT").splitlines():
         if not line.startswith(";") and "|" in line:
             reader, sex, *_ = map(str.strip, line.split("|"))

@@ -75,7 +75,8 @@ def prepare(
     files = files_under([swb1])
     dev = _data(files, list(_switchboard1(files)), {})
     rows: list[Row] = []
-    files, sex = {}, {}
+    sex: dict[str, str] = {}
+    files = {}
     for phase, path in enumerate(phases, 1):
         if path:
             files |= (own := files_under([path]))

@@ -103,7 +103,7 @@ def fit_cells(
 
     A row with NaN scores takes no part, and its LLRs are NaN.
     """
-    rows = known.fitting_rows((seconds > 0).all(axis=1) & ~np.isnan(scores).any(axis=1))
+    rows = known.fitting_rows((seconds.min(axis=1) > 0) & ~np.isnan(scores.sum(axis=1)))
     whole = rows[known.cuts[rows] == 0]
     cells, held_out, costs = {}, {}, {}
     for name, weigh in ways.items():

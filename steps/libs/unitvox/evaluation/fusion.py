@@ -80,7 +80,8 @@ def _search(
     by_unit: Floats, labels: Mask, steps: list[Ints], extend: Extend, keep_all: bool
 ) -> Floats:
     """Add the units of each step, and go back on that where it does not lower the EER."""
-    chosen, fitted, lowest = steps[0][:0], np.zeros(1), np.inf
+    chosen, lowest = steps[0][:0], np.inf
+    fitted: Floats = np.zeros(1)
     weights = np.zeros(len(by_unit))
     for step in steps:
         units = np.append(chosen, step)

@@ -32,7 +32,8 @@ def minimise(model: Model, start: Floats, labels: Mask, ridge: Floats) -> Floats
 
     def at(weights: Floats) -> tuple[float, Floats, Floats]:
         llrs, slopes = model(weights)
-        return weight @ (softplus(llrs) - truth * llrs) + ridge @ weights**2 / 2, llrs, slopes
+        cost = weight @ (softplus(llrs) - truth * llrs) + ridge @ weights**2 / 2
+        return float(cost), llrs, slopes
 
     weights, (value, llrs, slopes) = start, at(start)
     for _ in range(_MAX_STEPS):

@@ -1,7 +1,7 @@
 """Detection metrics. Tied scores share one threshold, and the EER is the ROC convex hull's."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.optimize import isotonic_regression
@@ -125,8 +125,7 @@ def resampled(llrs: Floats, labels: Mask, speakers: Ints, draws: int = 200) -> F
         weights = [weight[pair] for pair, _, _ in classes]
         if all(w.any() for w in weights):
             parts = list(zip(weights, classes, strict=True))
-            hull = Hull.from_bins(
-                *(np.bincount(b, w, 2 * len(values) + 1) for w, (_, b, _) in parts)
-            )
+            binned: list[Any] = [np.bincount(b, w, 2 * len(values) + 1) for w, (_, b, _) in parts]
+            hull = Hull.from_bins(*binned)
             results.append((hull.eer(), sum(w @ cost / w.sum() for w, (_, _, cost) in parts) / 2))
     return np.array(results or [(np.nan, np.nan)])

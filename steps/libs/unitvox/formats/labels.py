@@ -64,7 +64,8 @@ def read_htk(path: Path) -> Iterator[tuple[str, Tracks]]:
     if not rows or rows[0][1] != ["#!MLF!#"]:
         yield path.stem, {"": [_htk_interval(path, *row) for row in rows]}
         return
-    key, intervals = None, []
+    key = None
+    intervals: list[Interval] = []
     for line, fields in rows[1:]:
         if key is None:
             key = PurePosixPath(" ".join(fields).strip('"').replace("\\", "/")).stem

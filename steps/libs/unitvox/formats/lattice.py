@@ -4,7 +4,7 @@ import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -158,8 +158,11 @@ def _read_text(stream: Stream) -> Lattice:
     count = np.array([len(string) for string in strings], np.int32)
     first = np.cumsum(count, dtype=np.int32) - count
     order = np.argsort(source, kind="stable")
-    arcs = (column[order] for column in (source, target, label, graph, acoustic, first, count))
-    return Lattice(len(numbers) + 1, int(source[0]), *arcs, ids)  # type: ignore[call-arg]
+    arcs: list[Any] = [
+        column[order] for column in (source, target, label, graph, acoustic, first, count)
+    ]
+    arcs.append(ids)
+    return Lattice(len(numbers) + 1, int(source[0]), *arcs)
 
 
 def read_lattices(path: Path) -> Iterator[tuple[str, Lattice]]:

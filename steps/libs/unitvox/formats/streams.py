@@ -1,5 +1,6 @@
 """Reading binary input whose size fields cannot be trusted."""
 
+import gzip
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,7 +24,7 @@ def open_stream(path: Path) -> Iterator[Stream]:
         try:
             gzipped = raw.peek(2)[:2] == b"\x1f\x8b"
             yield io.BufferedReader(igzip.open(raw)) if gzipped else raw
-        except (EOFError, isal_zlib.error, igzip.BadGzipFile) as error:
+        except (EOFError, isal_zlib.error, gzip.BadGzipFile) as error:  # type: ignore[misc]
             raise InputError(f"truncated or corrupt gzip data ({error})") from None
 
 

@@ -117,7 +117,7 @@ def expected_counts(
         _neighbours(target, source, phone, share, before)
     if order > 2:
         onward = posterior / np.maximum(occupancy[source], 1e-300)
-        _neighbours(*(a[::-1].copy() for a in (source, target, phone, onward)), after)  # type: ignore[call-arg]
+        _neighbours(source[::-1], target[::-1], phone[::-1], onward[::-1], after)
     counts = np.zeros((len(limits), symbols**order))
     for row, limit in zip(counts, limits, strict=True):
         if limit <= 0:

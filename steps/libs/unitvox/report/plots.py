@@ -10,6 +10,7 @@ import matplotlib
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler
 from scipy.special import ndtri
 
 from unitvox.evaluation.curves import Curves
@@ -27,8 +28,7 @@ _STYLE: dict[Any, Any] = {
     "axes.grid": True,
     "grid.color": "#e4e4e4",
     "legend.fontsize": 8,
-    "axes.prop_cycle": matplotlib.cycler(linestyle=["-", "--", ":"])
-    * matplotlib.cycler(color=_COLOURS),
+    "axes.prop_cycle": cycler(linestyle=["-", "--", ":"]) * cycler(color=_COLOURS),
 }
 
 

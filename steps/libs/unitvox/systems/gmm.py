@@ -41,7 +41,7 @@ def initialise(shard: Shard[Speech]) -> Arrays:
 
 def update(shard: Shard[Speech]) -> Arrays:
     """The M-step on the statistics of the pass before, if it made any."""
-    total = 0
+    total: int | Ints = 0
     for part in shard.passed():
         if "statistics" not in part:
             return part

@@ -20,7 +20,7 @@ _NOTHING = np.float32(-1e30)
 
 
 class Selection(NamedTuple):
-    index: Ints  # (frames, top) the best Gaussians first
+    gaussians: Ints  # (frames, top) the best first
     log_posterior: Floats  # among those; far below zero where the beam left the place empty
     log_likelihood: Floats  # (frames,)
 

@@ -85,7 +85,7 @@ class TrajectoryScorer(Scorer[Trajectories]):
             units, tokens = [unit for unit, _ in runs], [test.values[rows] for _, rows in runs]
             chosen = [self.ubms[unit].select(x, top) for unit, x in zip(units, tokens, strict=True)]
             lengths = np.array([len(x) for x in tokens])
-            index = np.concatenate([selection.index for selection in chosen])
+            index = np.concatenate([selection.gaussians for selection in chosen])
             index += np.repeat(self.first_row[units], lengths)[:, None].astype(np.int32)
             log_posterior = np.concatenate([selection.log_posterior for selection in chosen])
             starts = np.cumsum(lengths) - lengths

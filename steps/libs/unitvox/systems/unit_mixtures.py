@@ -23,7 +23,7 @@ def sample_rows(
         owners.append(owner[kept])
         parts.append(rows[kept])
         positions.append(np.full(len(kept), position))
-    named = {"owner": owners, "rows": parts, "position": positions}
+    named: dict[str, Any] = {"owner": owners, "rows": parts, "position": positions}
     return {name: np.concatenate(arrays) for name, arrays in named.items()} if parts else {}
 
 

@@ -1,7 +1,7 @@
 """A data directory with transcripts, as labelled speech and then as epochs of network input."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -25,7 +25,7 @@ class LabelledSide:
     labels: Ints
 
     @classmethod
-    def join(cls, pairs: list[tuple[Floats, Ints]]) -> "LabelledSide":
+    def join(cls, pairs: Sequence[tuple[Floats, Ints]]) -> "LabelledSide":
         samples = np.concatenate([audio[: len(labels) * _FRAME] for audio, labels in pairs])
         labels = np.concatenate([labels for _, labels in pairs])
         return cls(np.clip(samples, -32768, 32767).astype(np.int16), labels.astype(np.int8))

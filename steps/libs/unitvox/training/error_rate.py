@@ -18,7 +18,7 @@ def edit_distance(first: list[str], second: list[str]) -> int:
     return int(row[-1])
 
 
-def _spoken(path: Path) -> dict[str, list[str]]:
+def spoken_phones(path: Path) -> dict[str, list[str]]:
     entries = read_alignments(alignment_files(path))
     labels = {
         key: [x for track in tracks.values() for x in track.labels] for key, tracks in entries
@@ -30,7 +30,7 @@ def _spoken(path: Path) -> dict[str, list[str]]:
 
 
 def report(reference: Path, hypothesis: Path) -> None:
-    truth, guess = _spoken(reference), _spoken(hypothesis)
+    truth, guess = spoken_phones(reference), spoken_phones(hypothesis)
     if missing := sorted(set(truth).difference(guess)):
         raise InputError(f"{hypothesis} lacks {len(missing)} utterances: {examples(missing)}")
     errors = sum(edit_distance(phones, guess[key]) for key, phones in truth.items())

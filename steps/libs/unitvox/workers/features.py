@@ -16,7 +16,8 @@ def compute(task: Task) -> None:
     settings, name = task.settings, task.args["set"]
     data = read_data_dir(task.exp / "data" / name, settings.import_feats)
     mfcc, folder = Mfcc.from_settings(settings), task.out / str(task.number)
-    index, amounts, widths = {}, {}, {}
+    index: dict[str, dict[str, object]] = {}
+    amounts, widths = {}, {}
     with StoreWriter(folder) as store:
         for side, utts in task.track(task.share(list(data.sides.items()))):
             speech, lengths = side_speech(utts, data, mfcc)

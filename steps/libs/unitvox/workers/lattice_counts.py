@@ -77,7 +77,8 @@ class _Counter:
 
 def count(task: Task) -> None:
     files = lattice_files(task.exp / task.args["source"])
-    kaldi, found = KaldiDir(files[0].parent), []
+    kaldi = KaldiDir(files[0].parent)
+    found: list[str] = []
     reader, symbols = _reader(task, kaldi)
     with StoreWriter(task.out / str(task.number)) as store:
         counter = _Counter(task, symbols, kaldi.subsampling, store)

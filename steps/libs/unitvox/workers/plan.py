@@ -300,7 +300,7 @@ class Plan:
         cells = [(name, condition) for name in TRIAL_SETS for condition in self.conditions[name]]
         inputs = [self.llrs(system, *cell) for system in self.systems for cell in cells]
         systems = {name: vars(entry) for name, entry in self.systems.items()}
-        args = {"set": "dev", "systems": systems, "left_out": self.left_out}
+        args: dict[str, Any] = {"set": "dev", "systems": systems, "left_out": self.left_out}
         args["conditions"] = [(*cell, self._dev_condition(*cell)) for cell in cells]
         note = self.root / "note"
         args["note"] = read_text(note).strip() if note.is_file() else ""

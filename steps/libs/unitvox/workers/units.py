@@ -44,7 +44,8 @@ def read_labelling(exp: Path) -> Labelling:
 
 
 def _symbols(task: Task, known: Inventory) -> dict[str, tuple[Ints, Ints]]:
-    labelling, utterances = read_labelling(task.exp), {}
+    labelling = read_labelling(task.exp)
+    utterances: dict[str, tuple[Ints, Ints]] = {}
     counts: Counter[str] = Counter()
     for raw, part in stored_tokens(task.exp, task.args["set"]):
         names = labelling.names(raw)

@@ -1,0 +1,221 @@
+import json
+import shutil
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import soundfile
+import soxr
+from scipy import signal
+
+from support import SAVED_AS, rows, unitvox, write
+from unitvox.casework.comparison import OutsideValidationError, Recording, compare
+from unitvox.casework.pack import Pack
+from unitvox.casework.verbal import read_scale, wording
+from unitvox.errors import InputError
+from unitvox.formats.files import sha256
+from unitvox.formats.labels import Interval, read_tiers, write_textgrid
+
+LN10 = np.log(10)
+
+
+@pytest.fixture(scope="module")
+def pack(exp, tmp_path_factory):
+    return Pack(shutil.copytree(exp / "model", tmp_path_factory.mktemp("moved") / "pack"))
+
+
+@pytest.fixture(scope="module")
+def wav(demo):
+    return lambda name: demo / "wav" / f"eval{name}.wav"
+
+
+def saved(path, samples, rate=8000):
+    soundfile.write(path, samples, rate, "FLOAT")
+    return path
+
+
+def test_a_moved_pack_gives_the_recipes_scores(pack, exp, demo):
+    models = {model: sides for model, *sides in rows(demo / "eval/enroll_3side")}
+    for trials in ("trials_1side", "trials_3side"):
+        others = rows(exp / "scores/traj/eval" / trials)[::131]
+        for (model, test, score), other in zip(
+            rows(exp / "scores/units/eval" / trials)[::131], others, strict=True
+        ):
+            *known, questioned = (
+                demo / "wav" / f"{s}.wav" for s in [*models.get(model, [model]), test]
+            )
+            found = compare(pack, known, questioned)
+            assert found.log10_lr_unbounded * LN10 == pytest.approx(float(score), abs=1e-3)
+            assert found.log10_lr == np.clip(found.log10_lr_unbounded, *found.log10_bounds)
+            bounds = pack.part("trajectories")[f"{len(known)}/traj/log10_bounds"]
+            assert found.trajectory_log10_lrs["traj"] == pytest.approx(
+                np.clip(float(other[2]) / LN10, *bounds), abs=4e-4
+            )
+
+
+def test_a_pack_holds_no_path_or_name_and_notices_damage(pack, exp, wav, tmp_path):
+    assert {path.suffix for path in pack.folder.iterdir()} == {".json", ".npz"}
+    strings = [
+        str(a.tolist())
+        for name in pack.parts
+        for a in pack.part(name).values()
+        if a.dtype.kind == "U"
+    ]
+    assert not any("/" in text or "dev0" in text for text in [*strings, json.dumps(pack.record)])
+    copy = shutil.copytree(pack.folder, tmp_path / "p")
+    (copy / "units.npz").write_bytes((copy / "units.npz").read_bytes()[:-1])
+    with pytest.raises(InputError, match="damaged"):
+        compare(copy, wav("00-0"), wav("00-1"))
+    (copy / "pack.json").write_text(json.dumps(pack.record | {"format": 99}))
+    with pytest.raises(InputError, match="later release"):
+        Pack(copy)
+
+
+def test_the_command(pack, wav):
+    words = "compare", "--model", pack.folder, wav("00-0"), wav("00-2"), wav("00-1")
+    found = json.loads(unitvox(*words, "--json", "--sex", "f").stdout)
+    parts = sum(unit["contribution"] for unit in found["units"].values())
+    assert (
+        parts + found["offset"] == pytest.approx(found["log10_lr_unbounded"])
+        and found["log10_lr"] > 0
+    )
+    assert (found["validation"]["known_recordings"], found["validation"]["speakers"]) == (2, 6)
+    assert "weigh most for" in unitvox(*words).stdout
+    assert "--model" in unitvox("compare", *words[3:], fails=True).stderr
+
+
+def test_chosen_units_are_calibrated_as_such(pack, wav):
+    whole, few = (compare(pack, wav("00-0"), wav("00-1"), units=u) for u in (None, "n, AH0"))
+    assert set(few.units) == {"N", "AH"} and few.left_out["IY"] == "not chosen"
+    assert few.validation["cllr"] > whole.validation["cllr"]
+    with pytest.raises(InputError, match="no unit QQ"):
+        compare(pack, wav("00-0"), wav("00-1"), units=["N", "QQ"])
+
+
+def test_what_lies_outside_the_regions_changes_nothing(pack, wav, tmp_path):
+    own, other = (soundfile.read(wav(name))[0] for name in ("00-1", "01-0"))
+    mixed = saved(tmp_path / "mixed.wav", np.column_stack([np.r_[other[:40000], own]] * 2) * [0, 1])
+    write_textgrid(tmp_path / "t", [Interval(5, 5 + len(own) / 8000, "her")], 5 + len(own) / 8000)
+    marked = compare(pack, wav("00-0"), Recording(mixed, channel=1, regions=tmp_path / "t"))
+    assert marked.log10_lr_unbounded == pytest.approx(
+        compare(pack, wav("00-0"), wav("00-1")).log10_lr_unbounded, abs=1e-4
+    )
+    with pytest.raises(InputError, match="2 different channels"):
+        compare(pack, wav("00-0"), mixed)
+
+
+def test_labels_written_for_praat_come_back(pack, wav, tmp_path):
+    words = "compare", "--model", pack.folder, wav("00-0"), wav("00-1"), "--json"
+    first = json.loads(unitvox(*words, "--write-textgrids", tmp_path).stdout)
+    grid = tmp_path / "questioned-eval00-1.TextGrid"
+    again = json.loads(
+        unitvox(*words, "--questioned-phones", grid, "--report", tmp_path / "r.html").stdout
+    )
+    assert again["units"] == first["units"] and again["questioned"]["phones"] == "given"
+    assert "replace the automatic ones" in (tmp_path / "r.html").read_text()
+    assert (
+        "may hold corrections" in unitvox(*words, "--write-textgrids", tmp_path, fails=True).stderr
+    )
+    tier = read_tiers(grid)["phones"]
+    write_textgrid(grid, [i for i in tier if i.label in ("N", "IY")], tier[-1].end)
+    for kind in ("phones", "regions"):
+        few = compare(pack, wav("00-0"), replace(Recording(wav("00-1")), **{kind: grid}))
+        assert few.restricted and set(few.units) == {"N", "IY"}
+        assert few.units["N"]["questioned_tokens"] == first["units"]["N"]["questioned_tokens"]
+
+
+def spoilt(kind, x):
+    noise = np.random.default_rng(0).normal(size=2 * len(x)) * x.std()
+    return {
+        "no speech": (0 * x, 8000),
+        "too little speech": (x[4000:8000], 8000),
+        "too much noise": (x + 0.9 * noise[::2], 8000),
+        "its bandwidth is": (
+            signal.sosfilt(signal.butter(12, 900, fs=8000, output="sos"), x),
+            8000,
+        ),
+    }[kind]
+
+
+@pytest.mark.parametrize(
+    "cause", ["no speech", "too little speech", "too much noise", "its bandwidth is"]
+)
+def test_audio_outside_the_validation_gets_no_lr(pack, wav, tmp_path, cause):
+    path = saved(tmp_path / "q.wav", *spoilt(cause, soundfile.read(wav("00-1"))[0]))
+    with pytest.raises(OutsideValidationError, match=f"questioned recording .*q.wav: .*{cause}"):
+        compare(pack, wav("00-0"), path)
+
+
+def test_wideband_speech_is_outside_the_telephone_pack(kaldi_files):
+    first, second = sorted((kaldi_files / "audio").glob("*.flac"))[:2]
+    with pytest.raises(OutsideValidationError, match="bandwidth"):
+        compare("librispeech-telephone", first, second)
+
+
+def test_the_same_recording_gets_no_lr(pack, wav, tmp_path):
+    excerpt = saved(
+        tmp_path / "e.wav",
+        soxr.resample(soundfile.read(wav("00-0"))[0][8037:70000], 1, 2) / 3,
+        16000,
+    )
+    for known, questioned in (
+        (wav("00-0"), wav("00-0")),
+        (wav("00-0"), excerpt),
+        ([wav("00-0")] * 2, wav("00-1")),
+    ):
+        with pytest.raises(OutsideValidationError, match="the same recording"):
+            compare(pack, known, questioned)
+
+
+def test_the_report_in_a_browser(pack, wav, tmp_path, open_page):
+    known, report = (
+        shutil.copy(wav("00-0"), write(tmp_path / "<b>x<") / "b>.wav"),
+        tmp_path / "r.html",
+    )
+    words = "compare", "--model", pack.folder, known, wav("00-1"), "--report", report, "--json"
+    unitvox(*words, "--no-audio")
+    assert "data:audio" not in report.read_text()
+    found = json.loads(unitvox(*words, "--verbal").stdout)
+    page = open_page(report)
+    text = page.inner_text("body")
+    assert "<b>x</b>.wav" in text and "x" not in page.locator("b").all_inner_texts()
+    assert float(page.inner_text("#log10-lr")) == round(found["log10_lr"], 2)
+    for wanted in (
+        "Different-speaker proposition",
+        "Before bounding",
+        "support for the same-speaker",
+        sha256(wav("00-1")),
+        "unitvox compare --model",
+        "Net speech",
+    ):
+        assert wanted in text
+    assert page.locator("polyline").count() == 6 * len(found["units"])
+    page.evaluate("() => { Audio.prototype.play = function () { window.played = this; }; }")
+    page.click("button")
+    page.evaluate(
+        "() => new Promise(done => played.readyState ? done() : played.onloadedmetadata = done)"
+    )
+    assert 0.02 < page.evaluate("() => played.duration") < 2
+    assert page.pdf().startswith(b"%PDF")
+
+
+def test_the_report_never_overwrites_a_recording(pack, wav, tmp_path):
+    copy = shutil.copy(wav("00-2"), tmp_path)
+    unitvox(
+        "compare", "--model", pack.folder, "--report", copy, wav("00-0"), wav("00-1"), fails=True
+    )
+    assert sha256(tmp_path / "eval00-2.wav") == sha256(wav("00-2"))
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_verbal_scales(tmp_path, way):
+    scale = read_scale(
+        write(tmp_path, s=SAVED_AS[way]("# ours\n2 weak support\n1e2 strong\n")) / "s"
+    )
+    assert [wording(scale, lr) for lr in (0.1, -1.9, 2)] == ["", "weak support", "strong"]
+
+
+@pytest.mark.parametrize("line", ["1,000 strong", "1.000 strong", "10 000 strong", "0.5 weak", "5"])
+def test_ambiguous_scales_are_refused(tmp_path, line):
+    with pytest.raises(InputError, match="line 1"):
+        read_scale(write(tmp_path, s=line) / "s")

@@ -1,0 +1,86 @@
+import pytest
+
+from support import ROOT, SAVED_AS, script, write
+from unitvox.errors import InputError
+from unitvox.jobs.runners.queue_config import submit_command
+
+LOCAL = ROOT / "utils/run_local.sh"
+CONFIG = """command qsub -l arch=*64*  # ours
+option mem=* -l mem_free=$0,ram_free=$0
+option mem=0
+default gpu=0
+option gpu=0 -q all.q
+option gpu=* -l gpu=$0
+"""
+
+
+def test_kaldis_calling_convention(tmp_path):
+    log, options = (
+        tmp_path / "a JOB dir/x.JOB.log",
+        ("--mem", "1G", "--num-threads", 3, "--max-jobs-run", 1),
+    )
+    script(
+        LOCAL,
+        *options,
+        "JOB=2:3",
+        log,
+        "echo",
+        "/data/JOBS",
+        "a_JOB.ark",
+        "$HOME",
+        "|",
+        "tr",
+        "a",
+        "A",
+        ";",
+        "printenv",
+        "OMP_NUM_THREADS",
+    )
+    lines = (tmp_path / "a JOB dir/x.3.log").read_text().splitlines()
+    assert [line for line in lines if line[0] != "#"] == ["/dAtA/JOBS A_3.Ark $HOME", "3"]
+    assert "echo /data/JOBS" in lines[0] and "(code 0)" in lines[-1]
+    assert len(list(log.parent.iterdir())) == 2
+
+
+def test_failures_are_counted_through_pipes(tmp_path):
+    done = script(
+        LOCAL, "JOB=1:3", tmp_path / "JOB.log", "test", "JOB", "=", 2, "|", "cat", fails=True
+    )
+    assert f"2 of 3 jobs failed; see {tmp_path}/1.log" in done.stderr
+
+
+def test_max_jobs_run(tmp_path):
+    busy = tmp_path / "busy"
+    script(
+        LOCAL,
+        "--max-jobs-run",
+        1,
+        "JOB=1:3",
+        tmp_path / "JOB.log",
+        "mkdir",
+        busy,
+        "&&",
+        "sleep",
+        0.1,
+        "&&",
+        "rmdir",
+        busy,
+    )
+    assert len(list(tmp_path.glob("*.log"))) == 3
+
+
+@pytest.mark.parametrize(("jobs", "said"), [("JOB=1:2", "share the log"), ("JOB=3:1", "no range")])
+def test_bad_calls(tmp_path, jobs, said):
+    assert said in script(LOCAL, jobs, tmp_path / "log", "true", fails=True).stderr
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_queue_files(tmp_path, way):
+    path = write(tmp_path, c=SAVED_AS[way](CONFIG)) / "c"
+    assert (
+        " ".join(submit_command(path, {"mem": "2G"}))
+        == "qsub -l arch=*64* -q all.q -l mem_free=2G,ram_free=2G"
+    )
+    assert submit_command(path, {"mem": "0", "gpu": "1"})[3:] == ["-l", "gpu=1"]
+    with pytest.raises(InputError, match="what --time 5 means"):
+        submit_command(path, {"time": "5"})

@@ -1,0 +1,113 @@
+"""Users' own phones and features."""
+
+import shutil
+from collections import defaultdict
+
+import pytest
+
+from support import SMALL, assert_same_scores, made, recipe, remade, rows, scores, unitvox, write
+from unitvox.formats.datadir import SETS
+from unitvox.formats.labels import Interval, write_textgrid
+
+PHONE_SYSTEMS = ("--systems", "gmm traj-phone ngram-llr-1best ngram-llr-lattice units")
+
+
+@pytest.fixture(scope="module")
+def ctm(exp):
+    return [
+        row.split()
+        for n in SETS
+        for row in unitvox("show-alignments", exp / "phones" / n).stdout.splitlines()
+    ]
+
+
+def as_text(lines):
+    return "".join(" ".join(row) + "\n" for row in lines)
+
+
+@pytest.mark.parametrize("form", ["kaldi", "ctm", "textgrid"])
+def test_every_form_gives_the_same_scores_and_keeps_the_front_end(
+    exp, exp_copy, ctm, tmp_path, form
+):
+    source, before = write(tmp_path / "ali"), made(exp_copy)
+    if form == "kaldi":
+        source = exp / "phones"
+    elif form == "ctm":
+        write(source, **{"all.ctm": as_text([*r[:4], r[4].lower() + "_I"] for r in ctm)})
+    else:
+        tiers = defaultdict(list)
+        for key, _, start, length, phone in ctm:
+            end = round(float(start) + float(length), 2)
+            tiers[key].append(Interval(float(start), end, "" if phone == "SIL" else phone))
+        for key, tier in tiers.items():
+            write_textgrid(source / f"{key}.TextGrid", tier, tier[-1].end + 0.015)
+    done = recipe("--exp", exp_copy, *SMALL, *PHONE_SYSTEMS, "--ali-dir", source, "--stage", 2)
+    assert "Left out: ngram-llr-lattice" in done.stdout
+    assert not [name for name in remade(before, exp_copy) if "gmm" in name or "feats" in name]
+    for system in ("traj-phone", "ngram-llr-1best", "units"):
+        assert f"llrs/{system}/eval/trials_1side" in remade(before, exp_copy)
+        assert_same_scores(scores(exp, f"{system}/*/*"), scores(exp_copy, f"{system}/*/*"), 1e-5)
+    audio = rows(exp / "data/eval/wav.scp")
+    words = "compare", "--model", exp_copy / "model", audio[0][1], audio[1][1]
+    assert "built on imported phones" in unitvox(*words, fails=True).stderr
+    assert str(tmp_path) not in (exp_copy / "model/pack.json").read_text()
+    if form == "textgrid":
+        grids = [source / f"{key}.TextGrid" for key, _ in audio[:2]]
+        assert (
+            "log10 LR"
+            in unitvox(*words, "--known-phones", grids[0], "--questioned-phones", grids[1]).stdout
+        )
+
+
+def test_missing_utterances_are_listed_up_to_a_share(exp_copy, ctm, tmp_path):
+    source = write(tmp_path, **{"a.ctm": as_text(r for r in ctm if r[0] != "eval00-0")}) / "a.ctm"
+    words = "--exp", exp_copy, *SMALL, "--systems", "ngram-llr-1best", "--ali-dir", source
+    assert "1 of the 48 utterances of eval have no alignment: eval00-0" in recipe(*words).stdout
+    found = scores(exp_copy, "ngram-llr-1best/eval/trials_1side")
+    assert {score for key, score in found.items() if "eval00-0" in key} == {0}
+    assert "above --max-unaligned" in recipe(*words, "--max-unaligned", 0.01, fails=True).stderr
+
+
+def test_another_phone_set_and_a_phone_map(exp_copy, ctm, tmp_path):
+    ipa = {"N": "n", "NG": "N", "SH": "ʃ", "SIL": "sil"}
+    named = [[*r[:4], ipa.get(r[4], f"{r[4].lower()}ʲ")] for r in ctm]
+    write(tmp_path, **{"a.ctm": as_text(named), "map": "aoʲ aaʲ\r\n"})
+    words = (
+        "--exp",
+        exp_copy,
+        *SMALL,
+        "--systems",
+        "traj",
+        "--stop-stage",
+        3,
+        "--ali-dir",
+        tmp_path / "a.ctm",
+    )
+    recipe(*words, "--phone-map", tmp_path / "map")
+    units = {row[0] for row in rows(exp_copy / "units/inventory/units.txt")}
+    assert units > {"n", "N", "ʃ", "aaʲ"} and "aoʲ" not in units
+    mixed = (
+        own if own[0].startswith("dev") else other for own, other in zip(ctm, named, strict=True)
+    )
+    write(tmp_path, **{"a.ctm": as_text(mixed)})
+    assert "use one phone set" in recipe(*words, fails=True).stderr
+
+
+def test_imported_features_and_lattices_need_no_audio(exp, data_copy, tmp_path):
+    for name in SETS:
+        (data_copy / name / "wav.scp").unlink()
+        for table in ("feats.scp", "vad.scp"):
+            shutil.copy(exp / "feats" / name / table, data_copy / name)
+    words = (
+        "--data",
+        data_copy,
+        "--exp",
+        tmp_path / "e",
+        *SMALL,
+        "--systems",
+        "gmm ngram-svm-lattice",
+    )
+    assert "recogniser needs audio" in recipe(*words, fails=True).stderr
+    recipe(*words, "--lat-dir", exp / "phones")
+    expected = scores(exp, "gmm/*/*") | scores(exp, "ngram-svm-lattice/*/*")
+    assert_same_scores(expected, scores(tmp_path / "e"))

@@ -1,0 +1,149 @@
+"""A part of the telephone benchmark, with the built-in recogniser and with a model from Kaldi."""
+
+import json
+import re
+import sys
+from collections import defaultdict
+
+import numpy as np
+import pytest
+import soundfile
+
+from support import ROOT, SMALL, recipe, results, rows, script, unitvox, write
+from unitvox.casework.comparison import Recording, compare
+from unitvox.formats.datadir import SETS
+from unitvox.formats.labels import Interval, write_textgrid
+from unitvox.phones.arpabet import PHONES
+
+
+@pytest.fixture(scope="module")
+def data(shared, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("real")
+    script(sys.executable, shared / "corpus/prepare.py", "telephone", folder, "--speakers", 6)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def real(data, tmp_path_factory):
+    out = tmp_path_factory.mktemp("real_exp")
+    recipe("--data", data, "--exp", out, "--ubm-gaussians", 128, "--acoustic-scales", 0.1)
+    return out
+
+
+def test_speakers_are_told_apart(real):
+    eers = {
+        key[0]: r["eer"] for key, r in results(real).items() if key[1:] == ("eval", "trials_1side")
+    }
+    assert max(eers[name] for name in ("gmm", "traj", "units", "fused")) < 25
+    assert eers["ngram-svm-lattice"] < eers["ngram-svm-1best"]
+
+
+def test_phone_error_rate(real, shared, tmp_path):
+    known = {row[0] for row in rows(real / "data/dev/utt2spk")}
+    lines = [
+        " ".join(row) + "\n" for row in rows(shared / "corpus/dev_phones.ctm") if row[0] in known
+    ]
+    write(tmp_path, **{"ref.ctm": "".join(lines)})
+    said = script(
+        ROOT / "local/phone_error_rate.sh", tmp_path / "ref.ctm", real / "phones/dev"
+    ).stdout
+    assert len(lines) > 300 and float(re.search(r"rate (\S+) %", said)[1]) < 35
+
+
+def test_compare_equals_the_recipe(real, data, tmp_path):
+    audio, regions = dict(rows(data / "eval/wav.scp")), defaultdict(list)
+    for _, side, start, end in rows(data / "eval/segments"):
+        regions[side].append(Interval(float(start), float(end), "speech"))
+
+    def recording(side):
+        write_textgrid(tmp_path / side, regions[side], regions[side][-1].end)
+        return Recording(audio[side], regions=tmp_path / side)
+
+    models = {model: sides for model, *sides in rows(data / "eval/enroll_8side")}
+    for trials, step in (("trials_1side", 400), ("trials_8side", 300)):
+        others = {(a, b): x for a, b, x in rows(real / "scores/traj/eval" / trials)}
+        for model, test, score in rows(real / "scores/units/eval" / trials)[::step]:
+            known = list(map(recording, models.get(model, [model])))
+            found = compare(real / "model", known, recording(test))
+            assert found.log10_lr_unbounded * np.log(10) == pytest.approx(float(score), abs=1e-3)
+            second = found.trajectory_log10_lrs["traj"] * np.log(10)
+            assert abs(second) < abs(float(others[model, test])) + 1e-3
+
+
+def test_the_shipped_pack_hears_speech_and_not_its_level(data, tmp_path):
+    audio = dict(rows(data / "eval/wav.scp"))
+    trials = rows(data / "eval/trials_1side")
+    same, different = (
+        next(t for t in trials if t[2] == label) for label in ("target", "nontarget")
+    )
+
+    def lr(known, questioned):
+        done = unitvox("compare", "--model", "librispeech-telephone", known, questioned, "--json")
+        return json.loads(done.stdout)["log10_lr_unbounded"]
+
+    assert (
+        (usual := lr(audio[same[0]], audio[same[1]]))
+        > 0
+        > lr(audio[different[0]], audio[different[1]])
+    )
+    samples, rate = soundfile.read(audio[same[1]])
+    blocks = samples[: len(samples) // 800 * 800].reshape(-1, 800).copy()
+    blocks[blocks.std(axis=1) < np.percentile(blocks.std(axis=1), 12)] = 0
+    for name, changed, tolerance in (("soft", samples / 10, 0.1), ("gated", blocks.ravel(), 0.4)):
+        soundfile.write(tmp_path / f"{name}.wav", changed, rate)
+        assert lr(audio[same[0]], tmp_path / f"{name}.wav") == pytest.approx(usual, abs=tolerance)
+
+
+def kaldi_inputs(folder, data, real):
+    """The transcripts are the recogniser's phones, which needs no dictionary."""
+    number, spoken = {phone: k for k, phone in enumerate(PHONES, 1)}, defaultdict(list)
+    for name in SETS:
+        for line in unitvox("show-alignments", real / "phones" / name).stdout.splitlines():
+            spoken[line.split()[0]].append(str(number[line.split()[4]]))
+    states = "".join(
+        f"<State> {s} <PdfClass> {s} <Transition> {s} 0.7 <Transition> {s + 1} 0.3 </State>\n"
+        for s in range(3)
+    )
+    segments = sorted(row for name in SETS for row in rows(data / name / "segments"))
+    pipes = (
+        f"{k} sox {p} -t wav -e signed -b 16 - |\n"
+        for n in SETS
+        for k, p in rows(data / n / "wav.scp")
+    )
+    tables = {
+        "wav.scp": "".join(pipes),
+        "segments": "".join(" ".join(row) + "\n" for row in segments),
+        "utt2spk": "".join(f"{row[0]} {row[0]}\n" for row in segments),
+        "spk2utt": "".join(f"{row[0]} {row[0]}\n" for row in segments),
+        "phones.txt": "<eps> 0\n" + "".join(f"{phone} {k}\n" for phone, k in number.items()),
+        "text.int": "".join(f"{key} {' '.join(own)}\n" for key, own in sorted(spoken.items())),
+        "loop.txt": "".join(f"0 0 {k} {k} 3.7\n" for k in number.values()) + "0\n",
+        "topo": f"<Topology> <TopologyEntry> <ForPhones> {' '.join(map(str, number.values()))} "
+        f"</ForPhones>\n{states}<State> 3 </State> </TopologyEntry> </Topology>\n",
+    }
+    return write(folder, **tables)
+
+
+def test_a_model_that_kaldi_trains_runs_to_scores(kaldi, data, real, tmp_path):
+    """Its alignments, lattices and compressed features all replace the recipe's own."""
+    work = kaldi_inputs(tmp_path / "kaldi", data, real)
+    kaldi(
+        "extract-segments scp:wav.scp segments ark:- |"
+        "compute-mfcc-feats --dither=0 --sample-frequency=8000 ark:- ark:- |"
+        f"copy-feats --compress=true ark:- ark,scp:{work}/feats.ark,feats.scp;"
+        f"bash {ROOT}/tests/recipe/train_kaldi.sh",
+        work,
+    )
+    for name in SETS:
+        tables = {p.name: p.read_text() for p in (data / name).iterdir() if p.is_file()}
+        write(tmp_path / "data" / name, **tables, feats_scp=(work / "feats.scp").read_text())
+    recipe(
+        "--data", tmp_path / "data", "--exp", tmp_path / "e", *SMALL, "--import-feats", "true",
+        "--ali-dir", work / "mono", "--lat-dir", work / "mono/decode",
+    )  # fmt: skip
+    eers = {
+        k[0]: r["eer"]
+        for k, r in results(tmp_path / "e").items()
+        if k[1:] == ("eval", "trials_1side")
+    }
+    assert max(eers["traj"], eers["units"]) < 30 and eers["ngram-llr-lattice"] < 48

@@ -1,0 +1,176 @@
+"""A rerun does what is missing or stale, no more and no less."""
+
+import os
+import signal
+
+import pytest
+
+from support import (
+    ROOT,
+    SMALL,
+    assert_same_scores,
+    made,
+    recipe,
+    remade,
+    rows,
+    scores,
+    script,
+    start,
+    unitvox,
+    wait_until,
+    write,
+)
+
+GMM = (*SMALL, "--systems", "gmm")
+
+
+def runner(folder, body):
+    """A stand-in for a site's own runner. `real` runs the jobs."""
+    path = (
+        write(
+            folder, runner=f'#!/bin/bash\nreal() {{ "{ROOT}/utils/run_local.sh" "$@"; }}\n{body}\n'
+        )
+        / "runner"
+    )
+    path.chmod(0o755)
+    return path
+
+
+def states(exp):
+    return unitvox("status", exp).stdout.splitlines()[1:]
+
+
+def test_a_moved_experiment_has_nothing_to_do(exp_copy):
+    before = made(exp_copy)
+    assert recipe("--exp", exp_copy, *SMALL, "--nj", 5).stdout.count("up to date") == 9
+    assert made(exp_copy) == before
+    assert all(" done " in line for line in states(exp_copy))
+
+
+def test_a_changed_setting_names_its_stage_and_redoes_only_what_follows(exp_copy):
+    words, before = ("--exp", exp_copy, *GMM, "--relevance", 4), made(exp_copy)
+    said = recipe(*words, "--stage", 7, fails=True).stderr
+    assert "made with --relevance=16.0, not --relevance=4.0" in said
+    assert said.rstrip().endswith("--relevance 4 --stage 5")
+    script(ROOT / "steps/enrol.sh", *words[2:], exp_copy)
+    assert "stale" in states(exp_copy)[6]
+    assert not (exp_copy / "results.tsv").exists() and not list(exp_copy.glob("scores/fused/*/*"))
+    recipe(*words, "--stage", 6)
+    assert {name.split("/")[0] for name in remade(before, exp_copy)} == {
+        "speakers",
+        "raw_scores",
+        "calibration",
+        "llrs",
+        "report",
+    }
+    assert all("gmm" in name for name in remade(before, exp_copy) - {"report"})
+
+
+def test_more_eval_trials_retrain_nothing(exp_copy, data_copy):
+    write(data_copy / "eval", trials_more="eval00-0 eval00-1\neval00-0 eval01-0\n")
+    (data_copy / "eval/trials_3side").unlink()
+    before = made(exp_copy)
+    recipe("--data", data_copy, "--exp", exp_copy, *SMALL)
+    assert all(name.endswith("eval/trials_more") for name in remade(before, exp_copy) - {"report"})
+    for path in exp_copy.glob("scores/*/eval"):
+        assert sorted(p.name for p in path.iterdir()) == ["trials_1side", "trials_more"]
+        assert float(rows(path / "trials_more")[0][2]) == pytest.approx(
+            float(rows(path / "trials_1side")[0][2]), abs=1e-4
+        )
+
+
+def test_changed_audio_is_noticed(exp_copy, data_copy, demo):
+    scp = data_copy / "eval/wav.scp"
+    (own := data_copy / "own.wav").write_bytes((demo / "wav/eval00-0.wav").read_bytes())
+    scp.write_text(scp.read_text().replace(str(demo / "wav/eval00-0.wav"), str(own)))
+    words, before = (
+        ("--data", data_copy, "--exp", exp_copy, *GMM, "--stop-stage", 4),
+        made(exp_copy),
+    )
+    recipe(*words)
+    assert all("eval" in name or "overlap" in name for name in remade(before, exp_copy))
+    own.write_bytes((demo / "wav/eval01-0.wav").read_bytes())
+    assert "own.wav" in recipe(*words, "--stage", 4, fails=True).stderr
+
+
+def test_a_truncated_archive_redoes_its_job(exp, exp_copy):
+    damaged, sound = (exp_copy / f"phones/dev/lat.{job}.gz" for job in (2, 1))
+    os.truncate(damaged, 1000)
+    assert "damaged" in states(exp_copy)[2]
+    said = recipe("--exp", exp_copy, *SMALL, "--stage", 3, fails=True).stderr
+    assert "lat.2.gz" in said and "Use --stage 2" in said
+    time = sound.stat().st_mtime_ns
+    recipe("--exp", exp_copy, *SMALL, "--stage", 2, "--nj", 1)
+    assert damaged.read_bytes() == (exp / "phones/dev/lat.2.gz").read_bytes()
+    assert sound.stat().st_mtime_ns == time
+
+
+def test_a_lost_job_resumes_within_the_ubm_training(exp, demo, tmp_path):
+    """Like sbatch after a pending task is cancelled, the runner exits 0."""
+    lossy = runner(tmp_path, '[[ $2 == *stage4_round4* ]] && set -- JOB=1:1 "${@:2}"; real "$@"')
+    words = "--data", demo, "--exp", (out := tmp_path / "e"), *GMM
+    said = recipe(*words, "--cmd", lossy, fails=True).stderr
+    assert "1 of 2 jobs did not finish" in said and said.rstrip().endswith("--stage 4")
+    assert "failed" in states(out)[4] and not (out / "background/gmm/final.npz").exists()
+    folder = out / "state/outputs/background/gmm"
+    before = {path: path.stat().st_mtime_ns for path in folder.glob("task.*")}
+    recipe(*words, "--stage", 4, "--nj", 3)
+    assert len(before) == 6 and before == {path: path.stat().st_mtime_ns for path in before}
+    assert_same_scores(scores(exp, "gmm/*/*"), scores(out), 0)
+
+
+def test_late_markers_are_waited_for(demo, tmp_path):
+    early = runner(
+        tmp_path, 'export -f real; bash -c \'sleep 1; real "$@"; true\' - "$@" >/dev/null 2>&1 &'
+    )
+    recipe(
+        "--data",
+        demo,
+        "--exp",
+        tmp_path / "e",
+        *GMM,
+        "--cmd",
+        early,
+        "--stop-stage",
+        1,
+        env={"UNITVOX_NFS_WAIT": "60"},
+    )
+    assert len(rows(tmp_path / "e/feats/eval/feats.scp")) == 48
+
+
+def test_a_failing_job_shows_its_log(data_copy, tmp_path):
+    scp = data_copy / "dev/wav.scp"
+    scp.write_text(
+        "dev00-0 echo the tape is torn >&2; false |\n" + scp.read_text().split("\n", 1)[1]
+    )
+    said = recipe("--data", data_copy, "--exp", tmp_path / "e", *GMM, fails=True).stderr
+    assert "dev00-0" in said and "status 1: the tape is torn" in said and "To resume:" in said
+
+
+def is_alive(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as status:
+            return status.read().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
+
+
+@pytest.mark.parametrize("ending", ["ctrl-c", "terminate", "kill"])
+def test_one_run_at_a_time_and_its_jobs_end_with_it(demo, tmp_path, ending):
+    pid = tmp_path / "pid"
+    slow = runner(
+        tmp_path,
+        f'exec "{ROOT}/utils/run_local.sh" "$2" bash -c \'echo $$ >{pid}; exec sleep 300\'',
+    )
+    words = "--data", demo, "--exp", tmp_path / "e", *GMM, "--stop-stage", 1
+    first = start(ROOT / "run.sh", *words, "--cmd", slow)
+    wait_until(lambda: pid.exists() and pid.read_text())
+    assert "another run is using" in recipe(*words, fails=True).stderr
+    assert "running" in states(tmp_path / "e")[1]
+    if ending == "ctrl-c":
+        os.killpg(first.pid, signal.SIGINT)
+    else:
+        getattr(first, ending)()
+    assert first.wait() != 0
+    wait_until(lambda: not is_alive(int(pid.read_text())))
+    recipe(*words)
