@@ -11,7 +11,7 @@ die() {
 usage() {
   sed -n '2,/^[^#]/ s/^# \{0,1\}//p' "$0"
   awk '/^# Options/ { on = 1; print "\nOptions, with their defaults:"; next }
-       on && !/^[a-z_]+=/ { exit }
+       on && !/^[a-z0-9_]+=/ { exit }
        on { name = $0; sub(/=.*/, "", name); gsub(/_/, "-", name)
             print "  --" name " " substr($0, length(name) + 2) }' "$0"
 }

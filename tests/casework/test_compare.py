@@ -147,7 +147,9 @@ def test_audio_outside_the_validation_gets_no_lr(pack, wav, tmp_path, cause):
 
 
 def test_wideband_speech_is_outside_the_telephone_pack(kaldi_files):
-    first, second = sorted((kaldi_files / "audio").glob("*.flac"))[:2]
+    first, second = sorted((kaldi_files / "audio").glob("*.flac"), key=lambda p: p.stat().st_size)[
+        -2:
+    ]
     with pytest.raises(OutsideValidationError, match="bandwidth"):
         compare("librispeech-telephone", first, second)
 

@@ -224,9 +224,13 @@ def test_a_handful_of_sides_with_more_jobs_than_that(demo, tmp_path):
         "--exp",
         tmp_path / "e",
         "--nj",
-        8,
+        4,
         "--ngram-order",
         3,
+        "--acoustic-scales",
+        0.1,
+        "--systems",
+        "fused gmm+ngram traj units",
         "--traj-config",
         1,
         "--config",
@@ -241,10 +245,10 @@ def test_a_handful_of_sides_with_more_jobs_than_that(demo, tmp_path):
 def test_outside_systems_join_the_fusion(exp_copy, demo, tmp_path):
     rng = np.random.default_rng(0)
     for name in ("train", "dev", "eval"):
-        voices = {speaker: rng.normal(size=20) for speaker, _ in rows(demo / name / "spk2gender")}
+        voices = {speaker: rng.normal(size=100) for speaker, _ in rows(demo / name / "spk2gender")}
         with open(write(tmp_path / "xv" / name) / "xvector.1.ark", "wb") as stream:
             for utt, speaker in rows(demo / name / "utt2spk"):
-                write_entry(stream, utt, 5 + voices[speaker] + rng.normal(0, 0.3, 20))
+                write_entry(stream, utt, 5 + voices[speaker] + rng.normal(0, 0.3, 100))
         for trials in (demo / name).glob("trials*"):
             lines = [f"{a} {b} {rng.normal() + 9 * (x == 'target')}\n" for a, b, x in rows(trials)]
             write(tmp_path / "lists" / name, **{trials.name: "".join(lines[::-1])})

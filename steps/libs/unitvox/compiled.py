@@ -1,9 +1,8 @@
 """The one way that loops are compiled."""
 
 from collections.abc import Callable
+from functools import cache, wraps
 from typing import Any, TypeVar, cast
-
-import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -12,7 +11,15 @@ _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_m
 
 
 def compiled(function: Function) -> Function:
-    try:
-        return cast("Function", numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # neither the installation nor the home directory is writable
-        return cast("Function", numba.njit(**_OPTIONS)(function))
+    """numba is slow to import, so that waits for the first call. Loops cannot call each other."""
+
+    @cache
+    def loop() -> Any:
+        import numba
+
+        try:
+            return numba.njit(cache=True, **_OPTIONS)(function)
+        except RuntimeError:  # neither the installation nor the home directory is writable
+            return numba.njit(**_OPTIONS)(function)
+
+    return cast("Function", wraps(function)(lambda *arguments: loop()(*arguments)))

@@ -1,5 +1,6 @@
 """Errors that users can mend, and how commands show them."""
 
+import gc
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
@@ -40,4 +41,6 @@ def run_command(command: Callable[[], object]) -> int:
         return error.exit_status if isinstance(error, InputError) else 1
     except KeyboardInterrupt:
         return 130
+    finally:
+        gc.freeze()  # or the exit spends a quarter of a second sweeping numba's objects
     return 0

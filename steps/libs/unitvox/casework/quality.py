@@ -21,7 +21,7 @@ _LOW_DECIBELS, _BAND_DECIBELS = (
     38,
 )  # the band's edges lie this far below the peak of the loud frames' spectrum
 _LOW_MARGIN_HZ, _HIGH_RATIO, _NOISE_MARGIN_DB = 180, 1.15, 4
-_COPY_COEFFICIENTS, _COPY_SMOOTHING, _COPY_FRAMES = 8, 31, 100
+_COPY_COEFFICIENTS, _COPY_SMOOTHING, _COPY_FRAMES = 8, 31, 300
 
 
 class OutsideValidationError(InputError):

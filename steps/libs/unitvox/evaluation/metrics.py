@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
+import scipy  # it loads scipy.optimize, which is slow, only on use
 
 from unitvox.arrays import Floats, Ints, Mask
 from unitvox.errors import InputError
@@ -37,7 +37,7 @@ class Hull:
         used = targets + nontargets > 0
         targets, nontargets = targets[used] / targets.sum(), nontargets[used] / nontargets.sum()
         total = targets + nontargets
-        starts = isotonic_regression(targets / total, weights=total).blocks[:-1]
+        starts = scipy.optimize.isotonic_regression(targets / total, weights=total).blocks[:-1]
         return cls(np.add.reduceat(targets, starts), np.add.reduceat(nontargets, starts))
 
     @classmethod

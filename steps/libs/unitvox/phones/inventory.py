@@ -38,8 +38,15 @@ def read_phone_map(path: Path) -> dict[str, str]:
     return renames
 
 
-def _is_arpabet(names: set[str]) -> bool:
+def _bare(label: str) -> str:
+    """Without word-position mark and stress digit."""
+    unmarked = re.sub(r"(?<=\D)\d$", "", re.sub(r"(?<=.)_[BEIS]$", "", "_".join(label.split())))
+    return _NON_SPEECH_LABELS.get(unmarked.lower(), unmarked)
+
+
+def _is_arpabet(labels: list[str]) -> bool:
     """ARPAbet is written in either case; in other phone sets, n and N are different sounds."""
+    names = set(map(_bare, labels)) - set(NON_SPEECH)
     known = {name for name in names if name.upper() in _ARPABET}
     vowels = {name for name in known if len(name) == 2 and name[0] in "AEIOUaeiou"}
     vowel_cases = {name.isupper() for name in vowels}
@@ -48,18 +55,18 @@ def _is_arpabet(names: set[str]) -> bool:
 
 
 def phone_names(
-    labels: Iterable[str], renames: Mapping[str, str], keep_marks: bool
+    labels: Iterable[str], renames: Mapping[str, str], keep_marks: bool, fold: bool | None = None
 ) -> dict[str, str]:
-    """Map every label of one phone set to its phone, SILENCE or NOISE."""
-    bare, kept = {}, {}
+    """Map every label of one phone set to its phone, SILENCE or NOISE.
+
+    `fold` makes names upper case; left out, it does so for ARPAbet.
+    """
+    labels, names = list(labels), {}
+    fold = _is_arpabet(labels) if fold is None else fold
     for label in labels:
-        word = "_".join(label.split())
-        unmarked = re.sub(r"(?<=\D)\d$", "", re.sub(r"(?<=.)_[BEIS]$", "", word))
-        bare[label] = _NON_SPEECH_LABELS.get(unmarked.lower(), unmarked)
-        kept[label] = word if keep_marks and bare[label] not in NON_SPEECH else bare[label]
-    fold = _is_arpabet(set(bare.values()) - set(NON_SPEECH))
-    names = {}
-    for label, name in kept.items():
+        name = _bare(label)
+        if keep_marks and name not in NON_SPEECH:
+            name = "_".join(label.split())
         folded = name.upper() if fold else name
         renamed = renames.get(label, renames.get(name, renames.get(folded, folded)))
         names[label] = _NON_SPEECH_LABELS.get(renamed.lower(), renamed)
@@ -75,7 +82,9 @@ class Labelling:
     keep_marks: bool
 
     def names(self, labels: list[str]) -> list[str]:
-        names = phone_names({*self.labels, *labels}, self.renames, self.keep_marks)
+        names = phone_names(
+            dict.fromkeys(labels), self.renames, self.keep_marks, _is_arpabet(self.labels)
+        )
         return [names[label] for label in labels]
 
 

@@ -14,6 +14,7 @@ from unitvox.jobs.task import Task
 from unitvox.phones.arpabet import STATES_PER_PHONE
 from unitvox.phones.finding import alignment_files, lattice_files
 from unitvox.phones.kaldi_dir import KaldiDir
+from unitvox.phones.lattice_source import best_alignments
 from unitvox.phones.matching import match_utterances
 from unitvox.phones.sources import read_alignments
 from unitvox.workers.corpus import Corpus
@@ -29,8 +30,6 @@ def read(task: Task) -> None:
     """Jobs share out the source's files."""
     corpus, source = Corpus(task.exp, task.args["set"]), task.exp / task.args["source"]
     if task.args["from_lattices"]:
-        from unitvox.phones.lattice_source import best_alignments  # loads the compiler
-
         files = lattice_files(source)
         kaldi = KaldiDir(files[0].parent)
         entries = best_alignments(task.track(task.share(files)), kaldi, _BEST_PATH_SCALE)
