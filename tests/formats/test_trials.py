@@ -1,4 +1,6 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 from support import SAVED_AS, write
 from unitvox.errors import InputError
@@ -25,7 +27,7 @@ def test_forms(tmp_path, text):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("a b target\na c maybe\n", "line 2: `maybe` is no label"),
+        ("a b target\na c maybe\n", "line 2: no label.*maybe"),
         ("a b target\na c\n", "line 2"),
         (CLEAN + "a b target\n", "more than once: a b"),
         ("\n", "is empty"),
@@ -47,7 +49,7 @@ def test_scores_meet_trials_by_id(tmp_path, way):
     ("text", "said"),
     [
         ("a b 1\n", "lacks 1 of the 2 trials: a c"),
-        ("a b nan\na c 1,5\n", "2 scores are NaN or not numbers.*a b nan"),
+        ("a b nan\na c 1,5\n", "2 scores are NaN or not numbers.*a b, a c"),
         ("a b 1\na c 2\na b 3\n", "more than once"),
     ],
 )
@@ -60,3 +62,21 @@ def test_bad_scores(tmp_path, text, said):
 def test_enrolment_of_an_unknown_side(tmp_path):
     with pytest.raises(InputError, match="unknown side 2 times: z"):
         read_enrolments(write(tmp_path, e="m a z\nn z\n") / "e", ["a"])
+
+
+@given(
+    values=st.lists(st.floats(allow_nan=False), min_size=1),
+    form=st.sampled_from(["", ".6f", ".0f", "+.3e", ".14f"]),
+)
+def test_numbers_read_as_python_reads_them(tmp_path, values, form):
+    texts = [format(value, form) for value in values]
+    write(tmp_path, s="".join(f"é{k} 1 {text}\n" for k, text in enumerate(texts)))
+    write(tmp_path, t="".join(f"é{k}\N{NO-BREAK SPACE}1\n" for k in range(len(texts))))
+    assert read_scores(tmp_path / "s", read_trials(tmp_path / "t")).tolist() == list(
+        map(float, texts)
+    )
+
+
+def test_more_ids_than_the_first_table_holds(tmp_path):
+    trials = read_trials(write(tmp_path, t="".join(f"m{k} t{k}\n" for k in range(40000))) / "t")
+    assert trials.tests == [f"t{k}" for k in range(40000)]

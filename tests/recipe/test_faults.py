@@ -52,7 +52,7 @@ def test_a_full_disk_is_an_error_and_resumes(exp, demo, tmp_path):
         pytest.skip("it needs the right to mount a small tmpfs")
     words = "--data", demo, "--exp", disk / "e", *SMALL, "--systems", "gmm"
     try:
-        for size in (20, 41):
+        for size in (8, 20):
             subprocess.run(["mount", "-o", f"remount,size={size}m", disk], check=True)
             said = recipe(*words, fails=True).stderr
             assert "No space left" in said and "To resume" in said

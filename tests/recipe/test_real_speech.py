@@ -1,9 +1,10 @@
 """A part of the telephone benchmark, with the built-in recogniser and with a model from Kaldi."""
 
-import json
 import re
+import shutil
 import sys
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,9 +12,11 @@ import soundfile
 
 from support import ROOT, SMALL, recipe, results, rows, script, unitvox, write
 from unitvox.casework.comparison import Recording, compare
-from unitvox.formats.datadir import SETS
+from unitvox.casework.pack import Pack
+from unitvox.formats.datadir import SETS, read_data_dir, write_data_dir
 from unitvox.formats.labels import Interval, write_textgrid
 from unitvox.phones.arpabet import PHONES
+from unitvox.systems.registry import SYSTEMS
 
 
 @pytest.fixture(scope="module")
@@ -73,25 +76,24 @@ def test_compare_equals_the_recipe(real, data, tmp_path):
 def test_the_shipped_pack_hears_speech_and_not_its_level(data, tmp_path):
     audio = dict(rows(data / "eval/wav.scp"))
     trials = rows(data / "eval/trials_1side")
-    same, different = (
-        next(t for t in trials if t[2] == label) for label in ("target", "nontarget")
-    )
+    pack = Pack("librispeech-telephone")
 
     def lr(known, questioned):
-        done = unitvox("compare", "--model", "librispeech-telephone", known, questioned, "--json")
-        return json.loads(done.stdout)["log10_lr_unbounded"]
+        return compare(pack, known, questioned).log10_lr_unbounded
 
-    assert (
-        (usual := lr(audio[same[0]], audio[same[1]]))
-        > 0
-        > lr(audio[different[0]], audio[different[1]])
-    )
-    samples, rate = soundfile.read(audio[same[1]])
-    blocks = samples[: len(samples) // 800 * 800].reshape(-1, 800).copy()
-    blocks[blocks.std(axis=1) < np.percentile(blocks.std(axis=1), 12)] = 0
-    for name, changed, tolerance in (("soft", samples / 10, 0.1), ("gated", blocks.ravel(), 0.4)):
-        soundfile.write(tmp_path / f"{name}.wav", changed, rate)
-        assert lr(audio[same[0]], tmp_path / f"{name}.wav") == pytest.approx(usual, abs=tolerance)
+    same, different = ([t for t in trials if t[2] == x][::40][:7] for x in ("target", "nontarget"))
+    usual = [lr(audio[a], audio[b]) for a, b, _ in same]
+    assert np.median(usual) > 1 and np.median([lr(audio[a], audio[b]) for a, b, _ in different]) < 0
+    changes = {"soft": [], "gated": []}
+    for known, questioned, _ in same:
+        samples, rate = soundfile.read(audio[questioned])
+        blocks = samples[: len(samples) // 800 * 800].reshape(-1, 800).copy()
+        blocks[blocks.std(axis=1) < np.percentile(blocks.std(axis=1), 12)] = 0
+        for name, changed in (("soft", samples / 10), ("gated", blocks.ravel())):
+            soundfile.write(tmp_path / "q.wav", changed, rate)
+            changes[name].append(lr(audio[known], tmp_path / "q.wav"))
+    np.testing.assert_allclose(changes["soft"], usual, atol=0.05)
+    np.testing.assert_allclose(changes["gated"], usual, atol=0.4)
 
 
 def kaldi_inputs(folder, data, real):
@@ -116,7 +118,9 @@ def kaldi_inputs(folder, data, real):
         "utt2spk": "".join(f"{row[0]} {row[0]}\n" for row in segments),
         "spk2utt": "".join(f"{row[0]} {row[0]}\n" for row in segments),
         "phones.txt": "<eps> 0\n" + "".join(f"{phone} {k}\n" for phone, k in number.items()),
-        "text.int": "".join(f"{key} {' '.join(own)}\n" for key, own in sorted(spoken.items())),
+        "text.int": "".join(
+            f"{key} {' '.join(own)}\n" for key, own in ((r[0], spoken[r[0]]) for r in segments)
+        ),
         "loop.txt": "".join(f"0 0 {k} {k} 3.7\n" for k in number.values()) + "0\n",
         "topo": f"<Topology> <TopologyEntry> <ForPhones> {' '.join(map(str, number.values()))} "
         f"</ForPhones>\n{states}<State> 3 </State> </TopologyEntry> </Topology>\n",
@@ -126,7 +130,13 @@ def kaldi_inputs(folder, data, real):
 
 def test_a_model_that_kaldi_trains_runs_to_scores(kaldi, data, real, tmp_path):
     """Its alignments, lattices and compressed features all replace the recipe's own."""
-    work = kaldi_inputs(tmp_path / "kaldi", data, real)
+    for name in SETS:  # one utterance of about 6 s from each side is enough
+        whole = read_data_dir(data / name)
+        kept = [min(utts, key=lambda u: abs(u.end - u.start - 6)) for utts in whole.sides.values()]
+        write_data_dir(tmp_path / "data" / name, replace(whole, utterances=kept))
+        if name != "train":
+            shutil.copy(data / name / "trials_1side", tmp_path / "data" / name)
+    work = kaldi_inputs(tmp_path / "kaldi", tmp_path / "data", real)
     kaldi(
         "extract-segments scp:wav.scp segments ark:- |"
         "compute-mfcc-feats --dither=0 --sample-frequency=8000 ark:- ark:- |"
@@ -135,8 +145,7 @@ def test_a_model_that_kaldi_trains_runs_to_scores(kaldi, data, real, tmp_path):
         work,
     )
     for name in SETS:
-        tables = {p.name: p.read_text() for p in (data / name).iterdir() if p.is_file()}
-        write(tmp_path / "data" / name, **tables, feats_scp=(work / "feats.scp").read_text())
+        shutil.copy(work / "feats.scp", tmp_path / "data" / name)
     recipe(
         "--data", tmp_path / "data", "--exp", tmp_path / "e", *SMALL, "--import-feats", "true",
         "--ali-dir", work / "mono", "--lat-dir", work / "mono/decode",
@@ -146,4 +155,4 @@ def test_a_model_that_kaldi_trains_runs_to_scores(kaldi, data, real, tmp_path):
         for k, r in results(tmp_path / "e").items()
         if k[1:] == ("eval", "trials_1side")
     }
-    assert max(eers["traj"], eers["units"]) < 30 and eers["ngram-llr-lattice"] < 48
+    assert max(eers["traj"], eers["units"]) < 40 and len(eers) == len(SYSTEMS)

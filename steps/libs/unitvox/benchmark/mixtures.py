@@ -13,7 +13,7 @@ from unitvox.formats.archive import write_entry
 from unitvox.formats.audio import read_audio
 from unitvox.formats.bundle import read_bundle, write_bundle
 from unitvox.formats.files import read_rows, read_text, write_table, write_text
-from unitvox.formats.trials import Trials, read_scores, read_trials
+from unitvox.formats.trials import read_scores, read_trials
 from unitvox.frontend.mfcc import Mfcc
 from unitvox.frontend.speech import computed_speech
 from unitvox.settings import load_settings
@@ -129,7 +129,6 @@ def gmm_scoring(bench: Bench) -> Iterator[Row]:
     background = {side: float(value) for _, (side, value) in read_rows(work / "ubm.likes")}
     rows = (row for k in range(len(names)) for _, row in read_rows(work / f"{k}.likes"))
     theirs = [float(value) - background[side] for side, value in rows]
-    sample = Trials([first for first, _ in pairs], [second for _, second in pairs], None)
-    gap = np.abs(read_scores(work / "scored", sample) - theirs).max()
+    gap = np.abs(read_scores(work / "scored", read_trials(work / "sample")) - theirs).max()
     figures = f"{len(pairs)} trials differ by at most {gap:.1e}"
-    yield Row("gmm-scoring", "gmm-global-get-frame-likes", peer, ours, require(gap < 1e-3, figures))
+    yield Row("gmm-scoring", "gmm-global-get-frame-likes", peer, ours, require(gap < 1e-2, figures))

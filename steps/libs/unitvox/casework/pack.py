@@ -25,7 +25,9 @@ def write_pack(folder: Path, record: Mapping[str, Any], parts: Mapping[str, Arra
         write_bundle(folder / f"{name}.npz", arrays, compress=True)
     hashes = {name: sha256(folder / f"{name}.npz") for name in parts}
     write_json(
-        folder / "pack.json", {**record, "format": FORMAT, "version": __version__, "parts": hashes}
+        folder / "pack.json",
+        {**record, "format": FORMAT, "version": __version__, "parts": hashes},
+        indent=1,
     )
 
 

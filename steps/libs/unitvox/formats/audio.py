@@ -21,6 +21,7 @@ Samples = NDArray[np.float32]
 FULL_SCALE = 32768.0  # samples have Kaldi's range, that of 16-bit integers
 MAX_HOURS = 12
 MAX_OVERSHOOT_SECONDS = 0.5
+_SIXTEEN_BITS = ("PCM_16", "ULAW", "ALAW")
 _BLOCK = 1 << 20
 _UNKNOWN_LENGTH = 0x7FFF0000  # streaming writers put a size above this in a WAV header
 
@@ -136,19 +137,21 @@ def read_audio(source: str | Path, rate: int, channel: int | None = None) -> Sam
         resampler = None
         if sound.samplerate != rate:
             resampler = soxr.ResampleStream(sound.samplerate, rate, 1)
+        kind = "int16" if sound.subtype in _SIXTEEN_BITS else "float32"  # the quickest to read
         pieces, count, last = [], 0, False
         while not last:
-            block = sound.read(_BLOCK, dtype="float32", always_2d=True)
+            block = sound.read(_BLOCK, dtype=kind, always_2d=True)
             count += len(block)
             last = len(block) < _BLOCK
-            mono = _one_channel(block, channel)
+            mono = _one_channel(block, channel).astype(np.float32, copy=False)
             pieces.append(resampler.resample_chunk(mono, last) if resampler else mono)
         if count + sound.samplerate // 10 < sound.frames < 2**62:  # MP3 lengths are estimates
             raise InputError(f"truncated: {count} of {sound.frames} samples; copy it again")
-        samples = np.concatenate(pieces)
-        if not np.isfinite(samples).all():
-            raise InputError("some samples are NaN or infinite")
-    samples *= FULL_SCALE
+        samples = pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
+        if kind == "float32":
+            samples *= FULL_SCALE
+            if not np.isfinite(samples).all():
+                raise InputError("some samples are NaN or infinite")
     return samples
 
 

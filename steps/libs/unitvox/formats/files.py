@@ -63,8 +63,8 @@ def write_table(path: Path, rows: Iterable[Iterable[object]], separator: str = "
     write_text(path, "".join(separator.join(map(str, row)) + "\n" for row in rows))
 
 
-def write_json(path: Path, value: object) -> None:
-    write_text(path, json.dumps(value, indent=1, ensure_ascii=False) + "\n")
+def write_json(path: Path, value: object, indent: int | None = None) -> None:
+    write_text(path, json.dumps(value, indent=indent, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> Any:

@@ -1,102 +1,89 @@
 """Trial lists, enrolment lists and score files. Scores meet trials by id, never by line."""
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
 
-from unitvox.arrays import Floats, Mask
+from unitvox.arrays import Floats, Ints, Mask
 from unitvox.errors import InputError, examples
-from unitvox.formats.files import read_rows, read_table, read_text, write_text
+from unitvox.formats.columns import Columns, read_columns
+from unitvox.formats.files import read_rows, read_table, write_text
 
-MAX_LIST_BYTES = 2 << 30
 _WORDS = {"target": True, "tgt": True, "true": True, "nontarget": False, "non-target": False}
 _WORDS |= {"imp": False, "impostor": False, "false": False}
 _DIGITS = {"1": True, "0": False}
-_LINE_END = "\0"  # read_text has made sure that no file holds it
 
 
 @dataclass(frozen=True)
 class Trials:
-    models: list[str]
-    tests: list[str]
+    names: list[str]
+    pairs: Ints  # (trials, 2) the model's and the test's position in `names`
     labels: Mask | None  # True for a target
 
+    @cached_property
+    def models(self) -> list[str]:
+        return [self.names[position] for position in self.pairs[:, 0].tolist()]
 
-def _columns(path: Path, fewest: int, form: str) -> list[list[str]]:
-    """The first three columns, or as many as the first line has."""
-    if path.exists() and path.stat().st_size > MAX_LIST_BYTES:
-        raise InputError(f"{path} is over the limit of {MAX_LIST_BYTES >> 30} GiB; split it")
-    # One split of the whole text is several times faster than one for each line.
-    words = (read_text(path).strip() + "\n").replace("\n", f" {_LINE_END} ").split()
-    width = words.index(_LINE_END)
-    if width == 0:
-        raise InputError(f"{path} is empty")
-    ends = words[width :: width + 1]
-    regular = len(words) == len(ends) * (width + 1)
-    if width >= fewest and regular and ends.count(_LINE_END) == words.count(_LINE_END) == len(ends):
-        return [words[column :: width + 1] for column in range(min(width, 3))]
-    rows = []
-    for number, fields in read_rows(path):
-        if len(fields) < fewest or min(len(fields), 3) != min(width, 3):
-            raise InputError(
-                f"{path}, line {number}: expected `{form}` on every line, separated by spaces or "
-                f"tabs; found `{' '.join(fields)[:80]}`"
-            )
-        rows.append(fields[:3])
-    return [list(column) for column in zip(*rows, strict=True)]
+    @cached_property
+    def tests(self) -> list[str]:
+        return [self.names[position] for position in self.pairs[:, 1].tolist()]
 
-
-def _pair_codes(models: list[str], tests: list[str], codes: dict[str, int]) -> np.ndarray:
-    """One integer for each pair of ids; `codes` grows as new ids appear."""
-    for name in {*models, *tests}.difference(codes):
-        codes[name] = len(codes)
-    first, second = (
-        np.fromiter(map(codes.get, ids), np.int64, len(ids)) for ids in (models, tests)
-    )
-    return first << 32 | second
-
-
-def _refuse_repeats(path: Path, models: list[str], tests: list[str], pairs: np.ndarray) -> None:
-    if (np.diff(np.sort(pairs)) == 0).any():
-        counts = Counter(zip(models, tests, strict=True))
-        repeated = [" ".join(pair) for pair, count in counts.items() if count > 1]
-        raise InputError(
-            f"{path}: {len(repeated)} trials are listed more than once: {examples(repeated)}; "
-            "keep one line for each"
+    def shown(self, rows: Ints) -> str:
+        return examples(
+            f"{self.names[model]} {self.names[test]}" for model, test in self.pairs[rows[:4]]
         )
 
 
-def _labels(column: list[str], meanings: dict[str, bool]) -> Mask | None:
-    words = set(column)
-    if any(word.lower() not in meanings for word in words):
-        return None
-    targets = {word for word in words if meanings[word.lower()]}
-    return np.fromiter(map(targets.__contains__, column), bool, len(column))
+def _line_error(path: Path, row: int, cause: str) -> InputError:
+    line, fields = next(islice(read_rows(path), row, None), (row + 1, []))
+    return InputError(f"{path}, line {line}: {cause}; found `{' '.join(fields)[:80]}`")
+
+
+def _require_columns(path: Path, present: Mask, form: str) -> None:
+    if not present.all():
+        cause = f"expected `{form}` on every line, separated by spaces or tabs"
+        raise _line_error(path, int(present.argmin()), cause)
+
+
+def _keys(pairs: Ints) -> Ints:
+    """One integer for each pair."""
+    return np.ascontiguousarray(pairs, np.int32).view(np.int64)[:, 0]
+
+
+def _refuse_repeats(path: Path, trials: Trials) -> None:
+    keys = np.sort(_keys(trials.pairs))
+    if (keys[1:] == keys[:-1]).any():
+        _, rows, counts = np.unique(_keys(trials.pairs), return_index=True, return_counts=True)
+        raise InputError(
+            f"{path}: {(counts > 1).sum()} trials are listed more than once: "
+            f"{trials.shown(rows[counts > 1])}; keep one line for each"
+        )
+
+
+def _meanings(columns: Columns, column: int, meanings: dict[str, bool]) -> Ints:
+    """1 for a target, 0 for a nontarget, and -1 for any other word."""
+    table = np.array([meanings.get(word.lower(), -1) for word in columns.words], np.int8)
+    return table[columns.codes[:, column]]
 
 
 def read_trials(path: Path) -> Trials:
     """Read `model test [label ...]`, or VoxCeleb's `1 model test`."""
-    first, second, *rest = _columns(path, 2, "model test [target|nontarget]")
-    if not rest:
-        trials = Trials(first, second, None)
-    elif (labels := _labels(rest[0], _WORDS)) is not None:
-        trials = Trials(first, second, labels)
-    else:
-        leading, trailing = _labels(first, _DIGITS), _labels(rest[0], _DIGITS)
-        if leading is not None and trailing is None:
-            trials = Trials(second, rest[0], leading)
-        elif trailing is not None and leading is None:
-            trials = Trials(first, second, trailing)
-        else:
-            line, fields = next(row for row in read_rows(path) if row[1][2].lower() not in _WORDS)
-            raise InputError(
-                f"{path}, line {line}: `{fields[2]}` is no label; write target or nontarget"
-            )
-    pairs = _pair_codes(trials.models, trials.tests, {})
-    _refuse_repeats(path, trials.models, trials.tests, pairs)
+    columns, ids, labels = read_columns(path, numeric=False), slice(0, 2), None
+    codes = columns.codes
+    regular = (codes[:, 1] >= 0) & ((codes[:, 2] >= 0) == (codes[0, 2] >= 0))
+    _require_columns(path, regular, "model test [target|nontarget]")
+    if codes[0, 2] >= 0 and (labels := _meanings(columns, 2, _WORDS)).min() < 0:
+        leading, trailing = (_meanings(columns, column, _DIGITS) for column in (0, 2))
+        if (leading.min() < 0) == (trailing.min() < 0):
+            raise _line_error(path, int(labels.argmin()), "no label; write target or nontarget")
+        ids, labels = (slice(1, 3), leading) if leading.min() >= 0 else (ids, trailing)
+    pairs = np.ascontiguousarray(codes[:, ids])
+    trials = Trials(columns.words, pairs, None if labels is None else labels > 0)
+    _refuse_repeats(path, trials)
     return trials
 
 
@@ -119,38 +106,38 @@ def read_enrolments(path: Path, sides: Collection[str]) -> dict[str, list[str]]:
     return {model: sorted(listed) for model, listed in models.items()}
 
 
-def _is_number(text: str) -> bool:
+def _number(word: str) -> float:
     try:
-        return not np.isnan(float(text))
+        return float(word)
     except ValueError:
-        return False
+        return np.nan
 
 
 def read_scores(path: Path, trials: Trials) -> Floats:
     """Read `model test score` and return the trials' scores in their order."""
-    models, tests, texts = _columns(path, 3, "model test score")
-    try:
-        scores = np.fromiter(map(float, texts), np.float64, len(texts))
-    except ValueError:
-        scores = np.array([np.nan])
-    if np.isnan(scores).any():
-        bad = [" ".join(row) for row in zip(models, tests, texts, strict=True)]
-        bad = [row for row, text in zip(bad, texts, strict=True) if not _is_number(text)]
+    columns = read_columns(path, numeric=True)
+    scores, unread = columns.numbers, columns.codes[:, 2] >= 0
+    _require_columns(path, unread | ~np.isnan(scores), "model test score")
+    if unread.any():
+        scores[unread] = np.array(list(map(_number, columns.words)))[columns.codes[unread, 2]]
+    scored = Trials(columns.words, np.ascontiguousarray(columns.codes[:, :2]), None)
+    if len(bad := np.flatnonzero(np.isnan(scores))):
         raise InputError(
-            f"{path}: {len(bad)} scores are NaN or not numbers like -1.25: {examples(bad)}"
+            f"{path}: {len(bad)} scores are NaN or not numbers like -1.25: {scored.shown(bad)}"
         )
-    if models == trials.models and tests == trials.tests:
+    position = {name: k for k, name in enumerate(scored.names)}
+    renumbered = np.array([position.get(name, -1) for name in trials.names], np.int32)
+    listed, wanted = _keys(scored.pairs), _keys(renumbered[trials.pairs])
+    if np.array_equal(listed, wanted):
         return scores
-    codes: dict[str, int] = {}
-    scored = _pair_codes(models, tests, codes)
-    _refuse_repeats(path, models, tests, scored)
-    wanted = _pair_codes(trials.models, trials.tests, codes)
-    order, asked = np.argsort(scored), np.argsort(wanted)
+    _refuse_repeats(path, scored)
+    order, asked = np.argsort(listed), np.argsort(wanted)
     rows = np.empty(len(wanted), np.int64)
-    rows[asked] = order.take(np.searchsorted(scored[order], wanted[asked]), mode="clip")
-    if len(missing := np.flatnonzero(scored[rows] != wanted)):
-        shown = examples(f"{trials.models[row]} {trials.tests[row]}" for row in missing[:4])
-        raise InputError(f"{path} lacks {len(missing)} of the {len(wanted)} trials: {shown}")
+    rows[asked] = order.take(np.searchsorted(listed[order], wanted[asked]), mode="clip")
+    if len(missing := np.flatnonzero(listed[rows] != wanted)):
+        raise InputError(
+            f"{path} lacks {len(missing)} of the {len(wanted)} trials: {trials.shown(missing)}"
+        )
     return scores[rows]
 
 

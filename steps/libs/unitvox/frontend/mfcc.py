@@ -7,6 +7,7 @@ import numpy as np
 import python_speech_features as psf
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy import fft
+from scipy.linalg import blas
 
 from unitvox.arrays import Floats
 from unitvox.errors import InputError
@@ -14,7 +15,7 @@ from unitvox.settings import Settings
 
 _PREEMPHASIS = 0.97
 _LIFTER = 22
-_BLOCK = 512  # frames transformed at once: their spectra stay in the processor's cache
+_BLOCK = 256  # frames transformed at once: their spectra stay in the processor's cache
 _FLOOR = 1e-6  # under the quantisation noise of 16-bit audio in any band
 
 
@@ -60,6 +61,11 @@ class Mfcc:
         return np.ascontiguousarray(bank.T, np.float32)
 
     @cached_property
+    def _from_squares(self) -> Floats:
+        """The filterbank, for a spectrum's squared real and imaginary parts in turn."""
+        return np.repeat(self.filterbank, 2, axis=0)
+
+    @cached_property
     def _to_cepstra(self) -> Floats:
         basis = fft.dct(np.eye(self.num_mel_bins), norm="ortho")
         # The usual lifter of 22 crosses zero near c23, so it is stretched over longer cepstra.
@@ -81,23 +87,27 @@ class Mfcc:
         width, shift = len(self.window), self.sample_rate // 100
         count = max(0, (len(samples) - width) // shift + 1)
         energies = np.empty((count, self.num_mel_bins), np.float32)
+        if not count:
+            return energies
+        samples = samples[: (count - 1) * shift + width].astype(np.float32, copy=False)
+        # Kaldi emphasises inside each frame. Only the first sample would differ, and the window
+        # is zero there.
+        emphasised = samples * np.float32(-_PREEMPHASIS)
+        emphasised[:-1] += samples[1:]
         padded = np.zeros((min(_BLOCK, count), self.fft_size), np.float32)
-        average = np.full(width, 1 / width, np.float32)
+        frames = sliding_window_view(emphasised[:-1], width - 1)[::shift]
+        # A frame is five half shifts long, so its mean is a short sum of theirs.
+        halves = samples.reshape(-1, shift // 2) @ np.full(shift // 2, 1 / width, np.float32)
+        means = np.convolve(halves, np.ones(5, np.float32), "valid")[::2]
+        window = np.pad(self.window, (0, self.fft_size - width))
         for first in range(0, count, _BLOCK):
-            rows = min(_BLOCK, count - first)
-            piece = samples[first * shift : (first + rows - 1) * shift + width]
-            # Kaldi emphasises inside each frame. Only the first sample would differ, and the
-            # window is zero there.
-            emphasised = piece * np.float32(1 - _PREEMPHASIS)
-            emphasised[1:] += np.float32(_PREEMPHASIS) * np.diff(piece)
-            raw = sliding_window_view(piece, width)[::shift]
-            offset = np.einsum("ij,j->i", raw, average) * np.float32(1 - _PREEMPHASIS)
-            frames = sliding_window_view(emphasised, width)[::shift] - offset[:, None]
-            np.multiply(frames, self.window, out=padded[:rows, :width])
-            power = np.abs(fft.rfft(padded[:rows]))
-            power *= power
-            np.matmul(power, self.filterbank, out=energies[first : first + rows])
-        return _fill_digital_silence(np.log(energies + np.float32(_FLOOR))) @ self._to_cepstra
+            rows, block = slice(first, first + _BLOCK), padded[: count - first]
+            np.multiply(frames[rows], self.window[1:], out=block[:, 1:width])
+            blas.sger(_PREEMPHASIS - 1, window, means[rows], a=block.T, overwrite_a=True)
+            parts = fft.rfft(block).view(np.float32)
+            np.matmul(np.square(parts, out=parts), self._from_squares, out=energies[rows])
+        energies += np.float32(_FLOOR)
+        return _fill_digital_silence(np.log(energies, out=energies)) @ self._to_cepstra
 
 
 def _fill_digital_silence(log_mel: Floats) -> Floats:

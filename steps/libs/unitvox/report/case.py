@@ -20,7 +20,7 @@ from unitvox.report.page import render
 from unitvox.systems.contours import dct_basis
 
 _TOKENS = 3  # that can be played, for each unit and side
-_WIDTH, _HEIGHT, _REACH = 80, 56, 3.0  # of a panel; it spans this many standard deviations each way
+_WIDTH, _HEIGHT, _REACH = 80, 84, 3.0  # of a panel; it spans this many standard deviations each way
 
 
 def _curves(coded: Floats) -> Floats:

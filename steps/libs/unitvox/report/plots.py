@@ -71,7 +71,7 @@ def tippett(
     if case is not None:
         axes.axvline(case, color="#222222", linewidth=2, label="this comparison")
     axes.set(xlabel="log10 LR", ylabel="Trials with at least this LR (%)", ylim=(0, 101))
-    axes.legend(loc="lower left")
+    axes.legend(loc="upper right")
 
 
 @_plot
@@ -87,9 +87,13 @@ def entropy(axes: Axes, curve: Curves) -> None:
 
 
 @_plot
-def durations(axes: Axes, lengths: list[str], systems: Mapping[str, list[Any]]) -> None:
-    for name, results in systems.items():
-        cllr, best = ([r[key] if r else np.nan for r in results] for key in ("cllr", "min_cllr"))
+def durations(
+    axes: Axes, lengths: list[str], systems: Mapping[str, list[Any]], shown: list[str]
+) -> None:
+    for name in shown:
+        cllr, best = (
+            [r[key] if r else np.nan for r in systems[name]] for key in ("cllr", "min_cllr")
+        )
         (line,) = axes.plot(lengths, cllr, "o-", label=name)
         axes.plot(lengths, best, ":", color=line.get_color())
     axes.set(xlabel="Length of the test side", ylabel="Cllr (dotted: minCllr)", ylim=(0, None))

@@ -36,8 +36,8 @@ class Condition:
         return int(np.median([len(sides) for sides in self.enrolment]))
 
     def trials(self) -> Trials:
-        models, tests = self.pairs[: self.listed].T.tolist()
-        return Trials([self.models[m] for m in models], [self.tests[t].side for t in tests], None)
+        names = [*self.models, *(view.side for view in self.tests if not view.cut)]
+        return Trials(names, self.pairs[: self.listed] + np.array([0, len(self.models)]), None)
 
 
 def read_models(corpus: Corpus, enrolment: str) -> dict[str, list[str]]:
