@@ -16,6 +16,7 @@ from unitvox.settings import Settings
 _PREEMPHASIS = 0.97
 _LIFTER = 22
 _BLOCK = 256  # frames transformed at once: their spectra stay in the processor's cache
+_GROUP = 16
 _FLOOR = 1e-6  # under the quantisation noise of 16-bit audio in any band
 
 
@@ -61,9 +62,16 @@ class Mfcc:
         return np.ascontiguousarray(bank.T, np.float32)
 
     @cached_property
-    def _from_squares(self) -> Floats:
-        """The filterbank, for a spectrum's squared real and imaginary parts in turn."""
-        return np.repeat(self.filterbank, 2, axis=0)
+    def _band_groups(self) -> list[tuple[slice, slice, Floats]]:
+        """The filterbank without most of its zeros: for some bands at a time, the stretch of
+        squared real and imaginary parts that they cover, and their weights there."""
+        weights, groups = np.repeat(self.filterbank, 2, axis=0), []
+        for first in range(0, self.num_mel_bins, _GROUP):
+            bands = slice(first, first + _GROUP)
+            used = np.flatnonzero(weights[:, bands].any(axis=1))
+            parts = slice(used[0], used[-1] + 1)
+            groups.append((bands, parts, weights[parts, bands].copy()))
+        return groups
 
     @cached_property
     def _to_cepstra(self) -> Floats:
@@ -104,8 +112,9 @@ class Mfcc:
             rows, block = slice(first, first + _BLOCK), padded[: count - first]
             np.multiply(frames[rows], self.window[1:], out=block[:, 1:width])
             blas.sger(_PREEMPHASIS - 1, window, means[rows], a=block.T, overwrite_a=True)
-            parts = fft.rfft(block).view(np.float32)
-            np.matmul(np.square(parts, out=parts), self._from_squares, out=energies[rows])
+            squares = np.square(fft.rfft(block).view(np.float32))
+            for bands, parts, weights in self._band_groups:
+                np.matmul(squares[:, parts], weights, out=energies[rows, bands])
         energies += np.float32(_FLOOR)
         return _fill_digital_silence(np.log(energies, out=energies)) @ self._to_cepstra
 

@@ -15,6 +15,12 @@ from unitvox.formats.files import write_json
 from unitvox.jobs.runners.common import wait_for_files
 from unitvox.jobs.state import Record, State
 
+# glibc would hand each freed array back to the kernel, and fault its pages in anew for the next.
+_ENVIRONMENT = (
+    "PYTHONUTF8=1",
+    "MALLOC_MMAP_THRESHOLD_=33554432",
+    "MALLOC_TRIM_THRESHOLD_=134217728",
+)
 _LOG_LINES = 12
 _POLL_SECONDS = 0.25
 
@@ -81,16 +87,9 @@ def submit(
     state, jobs = State(exp), _deal(tasks, nj)
     for job, dealt in enumerate(jobs, 1):
         write_json(batch / f"job.{job}.json", dealt)
-    libs = os.environ.get("PYTHONPATH", "")  # Kaldi's cluster runners pass on only PATH
-    worker = [
-        "env",
-        f"PYTHONPATH={libs}",
-        "PYTHONUTF8=1",
-        sys.executable,
-        "-P",
-        "-m",
-        "unitvox.jobs.worker",
-    ]
+    # Kaldi's cluster runners pass on only PATH, so the command carries its own environment.
+    worker = ["env", f"PYTHONPATH={os.environ.get('PYTHONPATH', '')}", *_ENVIRONMENT]
+    worker += [sys.executable, "-P", "-m", "unitvox.jobs.worker"]
     worker += [str(exp), batch.relative_to(exp).as_posix()]
     # Kaldi's runners replace their variable wherever it stands, even inside a path.
     names = itertools.chain(["JOB"], (f"TASK{number}X" for number in itertools.count()))
