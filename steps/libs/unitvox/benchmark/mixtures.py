@@ -21,7 +21,7 @@ from unitvox.systems.gmm import GmmScorer, features
 from unitvox.systems.mixture import Mixture, fit_mixture
 
 _GAUSSIANS, _FRAMES, _ITERATIONS = 1024, 200_000, 20
-_MODELS = 100
+_MODELS = 280
 
 
 def _features(bench: Bench, name: str, side: str) -> Floats:
@@ -69,7 +69,8 @@ def ubm(bench: Bench) -> Iterator[Row]:
     selected = bench.run(
         "gmm-gselect --n=30 init.txt ark:frames.ark ark:gselect; gmm-global-copy init.txt next.mdl;"
         f"for _ in $(seq {_ITERATIONS}); do gmm-global-acc-stats --gselect=ark:gselect next.mdl "
-        "ark:frames.ark acc; gmm-global-est next.mdl acc next.mdl; done"
+        "ark:frames.ark acc; "
+        "gmm-global-est --remove-low-count-gaussians=false next.mdl acc next.mdl; done"
     )
     learn = bench.run(
         python("programs:train_ubm_scikit_learn", "frames.ark", size, _ITERATIONS, "learn.npz")

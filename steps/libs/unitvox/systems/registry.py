@@ -32,6 +32,7 @@ class Source:
     train_settings: tuple[str, ...] = ()
     enrol_settings: tuple[str, ...] = ()
     score_settings: tuple[str, ...] = ()
+    max_train_sides: int | None = None
     by_unit: bool = False  # its columns are units
     symmetric: bool = False  # swapping the two sides leaves the score as it is
 
@@ -48,7 +49,9 @@ def _llr(reads: Reads) -> Source:
 
 def _svm(reads: Reads) -> Source:
     passes = [("count", True), ("gather", False)]
-    return Source("svm", "SvmScorer", reads, lambda _: passes, (), ("svm_c",))
+    return Source(
+        "svm", "SvmScorer", reads, lambda _: passes, (), ("svm_c",), max_train_sides=25_000
+    )
 
 
 SOURCES = {

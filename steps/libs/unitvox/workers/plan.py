@@ -64,7 +64,11 @@ class Plan:
             for name in TRIAL_SETS
         }
         packed = [self.pack()] if "units" in self.systems else []
-        self.outputs = with_inputs([self.overlap(), *packed, self.report()])
+        sources = {entry.source for entry in self.systems.values()}
+        sizes = [
+            self.size(name) for name in SOURCES if name in sources and SOURCES[name].max_train_sides
+        ]
+        self.outputs = with_inputs([self.overlap(), *sizes, *packed, self.report()])
 
     def _only(self, *names: str) -> dict[str, Any]:
         return self.settings.only(names)
@@ -83,6 +87,13 @@ class Plan:
     def overlap(self) -> Output:
         inputs, settings = [self.data(n) for n in SETS], self._only("allow_train_dev_overlap")
         return Output("protocol/overlap", 0, [_light("prepare:overlap")], inputs, settings)
+
+    @_once
+    def size(self, source: str) -> Output:
+        args = {"source": source, "most": SOURCES[source].max_train_sides}
+        return Output(
+            f"checks/{source}", 0, [_light("prepare:size")], [self.data("train")], {}, args
+        )
 
     @_once
     def enrolment(self, name: str, file: str) -> Output:

@@ -10,7 +10,7 @@ from unitvox.corpora.validate import check_data, read_condition_files
 from unitvox.errors import InputError, examples
 from unitvox.formats.bundle import write_bundle
 from unitvox.formats.datadir import SETS, read_data_dir, write_data_dir
-from unitvox.formats.files import write_json, write_table, write_text
+from unitvox.formats.files import read_text, write_json, write_table, write_text
 from unitvox.formats.trials import read_enrolments
 from unitvox.jobs.task import Task
 
@@ -38,6 +38,15 @@ def overlap(task: Task) -> None:
                 f"{examples(shared)}; keep each in one set"
                 + (", or set --allow-train-dev-overlap true" if allowable else "")
             )
+
+
+def size(task: Task) -> None:
+    sides = int(read_text(task.exp / "data" / "train" / "num_sides"))
+    if sides > task.args["most"]:
+        raise InputError(
+            f"train has {sides} sides, and the limit for {task.args['source']} is {task.args['most']}; "
+            "leave it and its fusions out of --systems, or use utils/subset_data_dir.sh"
+        )
 
 
 def enrolment(task: Task) -> None:
