@@ -13,7 +13,7 @@ usage() {
   awk '/^# Options/ { on = 1; print "\nOptions, with their defaults:"; next }
        on && !/^[a-z0-9_]+=/ { exit }
        on { name = $0; sub(/=.*/, "", name); gsub(/_/, "-", name)
-            print "  --" name " " substr($0, length(name) + 2) }' "$0"
+            print "  --" name " " substr($0, length(name) + 2) }' "${options_file:-$0}"
 }
 
 help_if_asked() {

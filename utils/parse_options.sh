@@ -4,7 +4,7 @@
 # the block lacks are gathered in the array `settings`, and the other arguments are left in "$@".
 
 help_if_asked "$@"
-_options=" $(sed -n '/^# Options/,/^$/ s/^\([a-z0-9_]*\)=.*/\1/p' "$0" | tr '\n' ' ')"
+_options=" $(sed -n '/^# Options/,/^$/ s/^\([a-z0-9_]*\)=.*/\1/p' "${options_file:-$0}" | tr '\n' ' ')"
 _configured=() _given=() _positional=() settings=()
 
 while [ $# -gt 0 ]; do

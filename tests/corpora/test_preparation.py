@@ -73,6 +73,7 @@ CSV = 'Path,Speaker,Gender,session\n"x, y.wav",007,Female,1\nz.wav,7,m,\n'
         CSV.replace(",", ";").replace("x;", "x,"),
         CSV.replace(",", "\t").replace("x\t", "x,"),
         CSV + ",,,\n",
+        "sep=,\nRecordings by speaker\n" + CSV,
     ],
 )
 def test_csv_as_saved(tmp_path, text):
@@ -85,6 +86,7 @@ def test_csv_as_saved(tmp_path, text):
     ("text", "said"),
     [
         ("a.wav,anna\n", "must name the columns"),
+        ("path,speaker\na.wav,anna\nb.wav,Anna\n", "is also written"),
         ("path,speaker\nx, y.wav,anna\n", "line 2"),
         ("path,speaker\na.wav,anna\n./a.wav,bob\n", "twice"),
         ("path,speaker,sex\na.wav,anna,f\nb.wav,anna,m\n", "both sexes"),

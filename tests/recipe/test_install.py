@@ -1,5 +1,8 @@
-"""The package outside its checkout. The README's own commands are in test_readme.py."""
+"""The package outside its checkout, and the README's commands."""
 
+import os
+import re
+import shutil
 import site
 import sys
 
@@ -10,14 +13,18 @@ from support import ROOT, SMALL, assert_same_scores, scores, script, write
 CLEAN = {"UNITVOX_PYTHON": "", "PYTHONPATH": ""}
 
 
-def installed(folder, source):
-    """A new environment that borrows only the dependencies of this one."""
+def environment(folder):
+    """A new one, which borrows this one's packages: pip and the dependencies."""
     script(sys.executable, "-m", "venv", "--without-pip", folder / "venv")
     packages = next(folder.glob("venv/lib/*/site-packages"))
     write(packages, **{"borrowed.pth": "\n".join(site.getsitepackages())})
-    pip = sys.executable, "-m", "pip", "--python", folder / "venv/bin/python"
-    script(*pip, "install", "--no-deps", "--ignore-installed", source, env=CLEAN)
-    return folder / "venv/bin/unitvox", packages
+    return folder / "venv/bin/python", packages
+
+
+def installed(folder, source):
+    python, packages = environment(folder)
+    script(python, "-m", "pip", "install", "--no-deps", "--ignore-installed", source, env=CLEAN)
+    return python.with_name("unitvox"), packages
 
 
 def test_the_wheel_runs_and_makes_an_editable_recipe(exp, demo, tmp_path):
@@ -41,3 +48,35 @@ def test_a_git_url_installs_the_recipe(demo, tmp_path):
     command, _ = installed(tmp_path, f"git+{ROOT.as_uri()}")
     script(command, "run", "--data", demo, "--stop-stage", 1, env=CLEAN, cwd=tmp_path)
     assert (tmp_path / "exp/demo/feats/eval/feats.scp").exists()
+
+
+def test_the_readmes_commands(demo, tmp_path):
+    """All but the one that runs these tests."""
+    home, (python, _) = tmp_path / "clone", environment(tmp_path)
+    shutil.copytree(
+        ROOT,
+        home,
+        ignore=lambda folder, names: [
+            n for n in names if n[0] == "." or (folder == str(ROOT) and n in ("data", "exp"))
+        ],
+    )
+    for path in demo.glob("wav/train0*.wav"):
+        shutil.copy(path, write(home / "recordings" / path.name[:7]))
+    shutil.copy(demo / "wav/eval01-0.wav", home / "known.wav")
+    shutil.copy(demo / "wav/eval01-1.wav", home / "questioned.wav")
+    blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "README.md").read_text(), re.S)
+    lines = [line for line in "".join(blocks).splitlines() if not line.startswith("tests/run.sh")]
+    commands = "\n".join(['pip() { python -m pip "$@"; }', *lines])
+    env = {"PATH": f"{python.parent}:{os.environ['PATH']}", "PYTHONPATH": ""}
+    said = script("bash", "-e", "-c", commands, env=env, cwd=home).stdout
+    assert "plumbing" in said and "log10 LR" in said
+    assert all(
+        (home / name).exists()
+        for name in ("exp/demo/report/index.html", "exp/mine/results.tsv", "case.html")
+    )
+
+
+def test_the_manuals_links_lead_somewhere():
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+        for target in re.findall(r'(?:\]\(|src=")([^)"#]+)', page.read_text()):
+            assert (page.parent / target).exists(), (page.name, target)

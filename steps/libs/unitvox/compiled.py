@@ -1,8 +1,12 @@
 """The one way that loops are compiled."""
 
+import zlib
 from collections.abc import Callable
 from functools import cache, wraps
+from types import FunctionType
 from typing import Any, TypeVar, cast
+
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -10,16 +14,37 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS: dict[str, Any] = {"fastmath": {"reassoc", "contract", "nsz"}, "error_model": "numpy"}
 
 
+def _kind(value: object) -> object:
+    if isinstance(value, np.ndarray):
+        return (
+            value.dtype.char,
+            value.ndim,
+            value.flags.c_contiguous,
+            value.flags.f_contiguous,
+            value.flags.writeable,
+        )
+    return tuple(map(_kind, value)) if isinstance(value, tuple) else type(value).__name__
+
+
+@cache
+def _loop(function: Callable[..., Any], kinds: object) -> Any:
+    """Each kind of arguments and of processor gets a cache of its own: numba's index can mix up
+    the entries of jobs that compile different ones at the same moment."""
+    import llvmlite.binding
+    import numba
+
+    processor = (
+        llvmlite.binding.get_host_cpu_name(),
+        llvmlite.binding.get_host_cpu_features().flatten(),
+    )
+    own = FunctionType(function.__code__, function.__globals__, function.__name__)
+    own.__qualname__ += f"_{zlib.crc32(repr((kinds, processor)).encode()):08x}"
+    try:
+        return numba.njit(cache=True, **_OPTIONS)(own)
+    except RuntimeError:  # neither the installation nor the home directory is writable
+        return numba.njit(**_OPTIONS)(own)
+
+
 def compiled(function: Function) -> Function:
     """numba is slow to import, so that waits for the first call. Loops cannot call each other."""
-
-    @cache
-    def loop() -> Any:
-        import numba
-
-        try:
-            return numba.njit(cache=True, **_OPTIONS)(function)
-        except RuntimeError:  # neither the installation nor the home directory is writable
-            return numba.njit(**_OPTIONS)(function)
-
-    return cast("Function", wraps(function)(lambda *arguments: loop()(*arguments)))
+    return cast("Function", wraps(function)(lambda *args: _loop(function, _kind(args))(*args)))

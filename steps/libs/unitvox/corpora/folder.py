@@ -1,8 +1,9 @@
 """A corpus from a folder of speaker/recording audio, or from a CSV file that lists it."""
 
 import csv
-import io
 import os
+import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from unitvox.formats.files import new_directory, read_map, read_text
 
 _AUDIO = (".wav", ".flac", ".ogg", ".opus", ".mp3", ".sph", ".aif", ".aiff", ".au")
 _COLUMNS = {"file": "path", "filename": "path", "audio": "path", "wav": "path", "gender": "sex"}
+_HEADER = r"(?i)[,;\t]\W*speaker\W*($|[,;\t])|^\W*speaker\W*[,;\t]"
 
 
 class _Recording(NamedTuple):
@@ -30,7 +32,8 @@ class _Recording(NamedTuple):
 def _from_folder(folder: Path) -> Iterator[_Recording]:
     """A further level of folders, speaker/session/recording, gives the sessions."""
     table = folder / "spk2gender"
-    sexes = read_map(table, "speaker m|f") if table.exists() else {}
+    listed = read_map(table, "speaker m|f") if table.exists() else {}
+    sexes = {_as_id(speaker): sex for speaker, sex in listed.items()}
     others = []
     for place, folders, files in os.walk(folder, followlinks=True):
         folders[:] = sorted(name for name in folders if name[0] != "." and name != "__MACOSX")
@@ -48,21 +51,22 @@ def _from_folder(folder: Path) -> Iterator[_Recording]:
 
 
 def _from_csv(path: Path) -> Iterator[_Recording]:
-    text = read_text(path).lstrip("\n")
-    rows = csv.reader(
-        io.StringIO(text),
-        delimiter=max(",;\t", key=text.partition("\n")[0].count),
-        skipinitialspace=True,
-    )
+    # A title or Excel's `sep=;` may stand above the header.
+    lines = read_text(path).splitlines(keepends=True)
+    above = next((k for k, line in enumerate(lines) if re.search(_HEADER, line)), 0)
+    delimiter = max(",;\t", key="".join(lines[above : above + 1]).count)
+    rows = csv.reader(lines[above:], delimiter=delimiter, skipinitialspace=True)
     header = [_COLUMNS.get(name := cell.strip().lower(), name) for cell in next(rows, [])]
     if header.count("path") != 1 or header.count("speaker") != 1:
         raise InputError(
-            f"{path}: the first line must name the columns path and speaker, once each; "
+            f"{path}: a header line must name the columns path and speaker, once each; "
             "sex, session and channel are optional"
         )
+    if unused := set(header).difference(_Recording._fields, [""]):
+        print(f"{path}: these columns are not used: {', '.join(sorted(unused))}")
     for cells in filter(lambda cells: "".join(cells).strip(), rows):
         row = dict(zip(header, map(str.strip, cells), strict=False))
-        with located(f"{path}, line {rows.line_num}"):
+        with located(f"{path}, line {above + rows.line_num}"):
             if "".join(cells[len(header) :]).strip() or not (
                 row.get("path") and row.get("speaker")
             ):
@@ -76,7 +80,7 @@ def _from_csv(path: Path) -> Iterator[_Recording]:
 
 
 def _as_id(text: str) -> str:
-    return "_".join(text.split())
+    return "_".join(unicodedata.normalize("NFC", text).split())
 
 
 def read_recordings(source: Path) -> DataDir:
@@ -104,6 +108,10 @@ def read_recordings(source: Path) -> DataDir:
                 raise InputError(f"{source}: speaker {person} is given both sexes")
     if not data.utterances:
         raise InputError(f"{source} holds no audio ({' '.join(_AUDIO)})")
+    spellings = {speaker.casefold(): speaker for speaker in data.speakers.values()}
+    if odd := set(data.speakers.values()).difference(spellings.values()):
+        name = min(odd)
+        raise InputError(f"{source}: speaker {name} is also written {spellings[name.casefold()]}")
     if data.sex and (unknown := set(data.speakers.values()).difference(data.sex)):
         raise InputError(f"{source} gives some speakers' sex, but not {examples(sorted(unknown))}")
     return data

@@ -76,11 +76,13 @@ def read_trials(path: Path) -> Trials:
     codes = columns.codes
     regular = (codes[:, 1] >= 0) & ((codes[:, 2] >= 0) == (codes[0, 2] >= 0))
     _require_columns(path, regular, "model test [target|nontarget]")
-    if codes[0, 2] >= 0 and (labels := _meanings(columns, 2, _WORDS)).min() < 0:
-        leading, trailing = (_meanings(columns, column, _DIGITS) for column in (0, 2))
-        if (leading.min() < 0) == (trailing.min() < 0):
-            raise _line_error(path, int(labels.argmin()), "no label; write target or nontarget")
-        ids, labels = (slice(1, 3), leading) if leading.min() >= 0 else (ids, trailing)
+    if codes[0, 2] >= 0:
+        labels = named = _meanings(columns, 2, _WORDS)
+        if named.min() < 0:
+            leading, trailing = (_meanings(columns, column, _DIGITS) for column in (0, 2))
+            if (leading.min() < 0) == (trailing.min() < 0):
+                raise _line_error(path, int(named.argmin()), "no label; write target or nontarget")
+            ids, labels = (slice(1, 3), leading) if leading.min() >= 0 else (ids, trailing)
     pairs = np.ascontiguousarray(codes[:, ids])
     trials = Trials(columns.words, pairs, None if labels is None else labels > 0)
     _refuse_repeats(path, trials)

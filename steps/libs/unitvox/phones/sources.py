@@ -70,7 +70,7 @@ def _read_file(path: Path, kaldi: KaldiDir) -> Iterator[Entry]:
     entries = list(reader(path))
     labels = sorted({i.label for _, tracks in entries for track in tracks.values() for i in track})
     names = {}
-    if reader is read_ctm and all(label.isdecimal() for label in labels):
+    if reader is read_ctm and labels and all(label.isdecimal() for label in labels):
         with located(str(path)):
             names = dict(zip(labels, kaldi.names([int(label) for label in labels]), strict=True))
     for key, tracks in entries:

@@ -44,8 +44,8 @@ def size(task: Task) -> None:
     sides = int(read_text(task.exp / "data" / "train" / "num_sides"))
     if sides > task.args["most"]:
         raise InputError(
-            f"train has {sides} sides, and the limit for {task.args['source']} is {task.args['most']}; "
-            "leave it and its fusions out of --systems, or use utils/subset_data_dir.sh"
+            f"train has {sides} sides, and the limit for {task.args['source']} is "
+            f"{task.args['most']}; leave it and its fusions out of --systems, or take a subset"
         )
 
 
