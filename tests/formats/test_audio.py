@@ -6,7 +6,7 @@ import pytest
 import soundfile
 
 from unitvox.errors import InputError
-from unitvox.formats.audio import FULL_SCALE, cut, probe, read_audio
+from unitvox.formats.audio import FULL_SCALE, check_segment, cut, probe, read_audio
 
 
 def tone(rate, seconds=2.0, hertz=440):
@@ -113,3 +113,9 @@ def test_memory_follows_the_result_and_not_the_file(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 3 * samples.nbytes + 30e6
+
+
+def test_overlong_utterances_are_refused():
+    check_segment(3600, None, 4 * 3600)
+    with pytest.raises(InputError, match="limit of 3 hours"):
+        check_segment(0, None, 4 * 3600)

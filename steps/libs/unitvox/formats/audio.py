@@ -19,7 +19,7 @@ from unitvox.formats.datadir import Utterance
 Samples = NDArray[np.float32]
 
 FULL_SCALE = 32768.0  # samples have Kaldi's range, that of 16-bit integers
-MAX_HOURS = 12
+MAX_HOURS, MAX_UTTERANCE_HOURS = 6, 3
 MAX_OVERSHOOT_SECONDS = 0.5
 _SIXTEEN_BITS = ("PCM_16", "ULAW", "ALAW")
 _BLOCK = 1 << 20
@@ -162,6 +162,8 @@ def check_segment(
         raise InputError(
             f"it runs from {start:g} to {end or -1:g} s, but the audio lasts {duration:g} s; {mend}"
         )
+    if (end or duration) - start > MAX_UTTERANCE_HOURS * 3600:
+        raise InputError(f"over the limit of {MAX_UTTERANCE_HOURS} hours; cut it up in segments")
 
 
 def cut(samples: Samples, rate: int, start: float, end: float | None) -> Samples:
