@@ -16,6 +16,7 @@ from unitvox.formats.store import Store
 from unitvox.phones.arpabet import PHONES
 from unitvox.training.error_rate import edit_distance, spoken_phones
 
+_WARM_CACHE = "sync; find wav -type f -exec cat {} + >/dev/null"  # neither side then waits
 _DECODE_SECONDS = 1800
 _PHONES_ONLY = ("--systems", "ngram-llr-lattice", "--stop-stage", 2)
 
@@ -27,10 +28,12 @@ def mfcc(bench: Bench) -> Iterator[Row]:
     )
     words = "--data", "data", "--exp", "mfcc", "--systems", "gmm"
     bench.run(recipe(*words, "--stop-stage", 0))
+    bench.run(_WARM_CACHE)
     peer = bench.run(
         "compute-mfcc-feats --dither=0 --sample-frequency=8000 --num-mel-bins=40 --num-ceps=40 "
         "--low-freq=40 --high-freq=-200 --use-energy=false scp:wav.scp ark,scp:mfcc.ark,mfcc.scp"
     )
+    bench.run(_WARM_CACHE)
     ours = bench.run(recipe(*words, "--stage", 1, "--stop-stage", 1))
     own, alike = Store(bench.work / "mfcc/feats/train", "feats"), []
     for key, theirs in islice(read_archive(bench.work / "mfcc.ark"), min(20, len(own.locations))):
