@@ -17,7 +17,7 @@ from unitvox.phones.arpabet import PHONES
 from unitvox.training.error_rate import edit_distance, spoken_phones
 
 _WARM_CACHE = "sync; find wav -type f -exec cat {} + >/dev/null"  # neither side then waits
-_DECODE_SECONDS = 1800
+_DECODE_SECONDS = 3600
 _PHONES_ONLY = ("--systems", "ngram-llr-lattice", "--stop-stage", 2)
 
 
@@ -45,7 +45,7 @@ def mfcc(bench: Bench) -> Iterator[Row]:
 
 
 def decode(bench: Bench) -> Iterator[Row]:
-    """From audio, in our stages 0 to 2. The peer gets its 16 kHz audio ready made."""
+    """From audio, in our stages 1 and 2. The peer gets its 16 kHz audio ready made."""
     bench.excerpt("excerpt", _DECODE_SECONDS)
     audio = {k: v for n in SETS for k, v in read_data_dir(bench.work / "excerpt" / n).audio.items()}
     files = [f"wide{number}.wav" for number in range(len(audio))]
@@ -54,7 +54,9 @@ def decode(bench: Bench) -> Iterator[Row]:
             bench.work / file, np.clip(read_audio(path, 16000) / FULL_SCALE, -1, 1), 16000
         )
     peer = bench.run(python("programs:decode_pocketsphinx", "sphinx.txt", *files))
-    ours = bench.run(recipe("--data", "excerpt", "--exp", "decode", *_PHONES_ONLY))
+    words = "--data", "excerpt", "--exp", "decode", *_PHONES_ONLY
+    bench.run(recipe(*words, "--stop-stage", 0))
+    ours = bench.run(recipe(*words, "--stage", 1))
     own = {k: v for n in SETS for k, v in spoken_phones(bench.work / "decode/phones" / n).items()}
     theirs = [
         [x for x in row if x in PHONES[1:]] for _, row in read_rows(bench.work / "sphinx.txt")

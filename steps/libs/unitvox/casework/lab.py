@@ -16,6 +16,7 @@ from unitvox.casework.reference import (
     QUESTIONED,
     Person,
     Reference,
+    as_columns,
     build_reference,
     choose_sides,
     reference_rows,
@@ -163,7 +164,7 @@ def calibrate(
             }
             parts.append(_condition(source, data, people, role, pack))
         _check_speakers(parts[0][1], parts[-1][1])
-        reference = build_reference([row for rows, _, _ in parts for row in rows])
+        reference = build_reference(as_columns([row for rows, _, _ in parts for row in rows]))
         scorer = _with_cohort(pack, reference)
         stored = validations(
             score_trials(scorer, reference, 1, None), pack.settings.unit_calibration == "counts"

@@ -101,8 +101,12 @@ def reference_rows(
     return rows
 
 
-def build_reference(rows: list[dict[str, Any]]) -> Reference:
-    columns = {f.name: np.array([row[f.name] for row in rows]) for f in fields(Reference)}
+def as_columns(rows: list[dict[str, Any]]) -> Arrays:
+    return {name: np.array([row[name] for row in rows]) for name in (rows[0] if rows else [])}
+
+
+def build_reference(named: Arrays) -> Reference:
+    columns = {field.name: named[field.name] for field in fields(Reference)}
     for name in ("speaker", "session"):
         columns[name] = np.unique(columns[name], return_inverse=True)[1]
     return Reference(**columns)

@@ -26,9 +26,13 @@ _POLL_SECONDS = 0.25
 
 
 def _deal(tasks: list[Record], jobs: int) -> list[list[Record]]:
-    """Whole tasks come first, so that the shards after them even out the jobs."""
-    ordered = sorted(tasks, key=lambda task: task["count"] > 1)
-    return [ordered[job::jobs] for job in range(min(jobs, len(tasks)))]
+    """Shards go round the jobs. Whole tasks go back and forth, because heavy and light ones come
+    in turns."""
+    dealt: list[list[Record]] = [[] for _ in range(min(jobs, len(tasks)))]
+    for position, task in enumerate(sorted(tasks, key=lambda task: task["count"] > 1)):
+        lap, place = divmod(position, len(dealt))
+        dealt[-1 - place if lap % 2 and task["count"] == 1 else place].append(task)
+    return [own for own in dealt if own]
 
 
 class _Progress:

@@ -11,6 +11,7 @@ from unitvox.casework.reference import (
     KNOWN,
     QUESTIONED,
     Person,
+    as_columns,
     build_reference,
     choose_sides,
     reference_rows,
@@ -18,11 +19,12 @@ from unitvox.casework.reference import (
 from unitvox.casework.validation import ScoredTrials, validations
 from unitvox.evaluation.bounds import log10_bounds
 from unitvox.evaluation.metrics import has_both_classes
-from unitvox.formats.bundle import nest, read_bundle
+from unitvox.formats.bundle import nest, read_bundle, write_bundle
 from unitvox.formats.files import read_json
 from unitvox.jobs.task import Task
 from unitvox.phones.recogniser import read_weights
 from unitvox.settings import PHONE_MODEL
+from unitvox.systems.base import in_order
 from unitvox.systems.units import UnitScorer
 from unitvox.workers.calibrate import read_cells
 from unitvox.workers.corpus import Corpus, View, read_inventory
@@ -62,16 +64,27 @@ def _trajectory_calibration(task: Task, evidence: Evidence, systems: list[str]) 
     return arrays
 
 
-def write(task: Task) -> None:
-    settings, corpus, inventory = task.settings, Corpus(task.exp, "dev"), read_inventory(task.exp)
-    scorer = UnitScorer(read_bundle(task.exp / "background" / "units" / "final.npz"), settings)
+def _scorer(task: Task) -> UnitScorer:
+    return UnitScorer(read_bundle(task.exp / "background" / "units" / "final.npz"), task.settings)
+
+
+def gather(task: Task) -> None:
+    """The reference sides."""
+    corpus, inventory, scorer = Corpus(task.exp, "dev"), read_inventory(task.exp), _scorer(task)
     people = {s: Person(e["speaker"], e["session"], e["sex"]) for s, e in corpus.sides.items()}
     rows = []
-    for side in task.track(choose_sides(people)):
+    for position, side in task.track(task.share(list(enumerate(choose_sides(people))))):
         whole = corpus.read("phones", View(side))
         views = [(view.cut, whole.window(*window)) for view, window in corpus.views(side).items()]
-        rows += reference_rows(views, people[side], KNOWN | QUESTIONED, scorer, inventory)
-    reference = build_reference(rows)
+        own = reference_rows(views, people[side], KNOWN | QUESTIONED, scorer, inventory)
+        rows += [row | {"position": position} for row in own]
+    write_bundle(task.to_pass(".npz"), as_columns(rows))
+
+
+def write(task: Task) -> None:
+    settings, corpus, scorer = task.settings, Corpus(task.exp, "dev"), _scorer(task)
+    shards = list(filter(None, map(read_bundle, task.passed(".npz"))))
+    reference = build_reference({name: in_order(shards, name) for name in shards[0]})
     parts = {"units": scorer.background, "reference": reference.arrays(), "validation": {}}
     if others := [system for system in task.args["systems"] if system != "units"]:
         parts["trajectories"] = nest(

@@ -290,7 +290,7 @@ class Plan:
             name for name, entry in self.systems.items() if entry.source in ("units", "traj")
         ]
         inputs = [self.llrs(s, "dev", c) for s in systems for c in self.conditions["dev"]]
-        args = {"systems": systems, "conditions": self.conditions["dev"]}
+        args = {"set": "dev", "systems": systems, "conditions": self.conditions["dev"]}
         inputs.append(
             Output(
                 "quality", 1, [_split("quality:measure")], [self.feats("dev")], {}, {"set": "dev"}
@@ -299,7 +299,7 @@ class Plan:
         return Output(
             "model",
             7,
-            [Round("pack:write")],
+            [_split("pack:gather"), Round("pack:write")],
             inputs,
             self._only("population"),
             args,
