@@ -8,11 +8,12 @@ import soundfile
 import soxr
 from scipy import signal
 
-from support import SAVED_AS, rows, unitvox, write
+from support import SAVED_AS, SMALL, recipe, rows, unitvox, write
 from unitvox.casework.comparison import OutsideValidationError, Recording, compare
 from unitvox.casework.pack import Pack
 from unitvox.casework.verbal import read_scale, wording
 from unitvox.errors import InputError
+from unitvox.formats.archive import read_location, write_entry
 from unitvox.formats.files import sha256
 from unitvox.formats.labels import Interval, read_tiers, write_textgrid
 
@@ -221,3 +222,24 @@ def test_verbal_scales(tmp_path, way):
 def test_ambiguous_scales_are_refused(tmp_path, line):
     with pytest.raises(InputError, match="line 1"):
         read_scale(write(tmp_path, s=line) / "s")
+
+
+def test_a_pack_of_imported_features_needs_them(exp, data_copy, wav, tmp_path):
+    for name in ("train", "dev", "eval"):
+        shutil.copy(exp / "feats" / name / "feats.scp", data_copy / name)
+    imports = "--import-feats", "true", "--ali-dir", exp / "phones", "--systems", "units"
+    recipe("--data", data_copy, "--exp", tmp_path / "e", *SMALL, *imports, "--stop-stage", 7)
+    with pytest.raises(InputError, match="built on imported features"):
+        compare(tmp_path / "e/model", wav("00-0"), wav("00-1"))
+    ctm, given = unitvox("show-alignments", exp / "phones/eval").stdout.splitlines(True), []
+    for key, location in rows(exp / "feats/eval/feats.scp")[:2]:
+        with open(tmp_path / f"{key}.ark", "wb") as stream:
+            write_entry(stream, key, read_location(location))
+        write(tmp_path, **{f"{key}.ctm": "".join(line for line in ctm if line.startswith(key))})
+        given.append(
+            Recording(wav(key[4:]), phones=tmp_path / f"{key}.ctm", feats=tmp_path / f"{key}.ark")
+        )
+    expected = float(rows(tmp_path / "e/scores/units/eval/trials_1side")[0][2])
+    assert compare(tmp_path / "e/model", *given).log10_lr_unbounded * LN10 == pytest.approx(
+        expected, abs=1e-3
+    )

@@ -69,7 +69,9 @@ def test_max_jobs_run(tmp_path):
     assert len(list(tmp_path.glob("*.log"))) == 3
 
 
-@pytest.mark.parametrize(("jobs", "said"), [("N=1:2", "share the log"), ("N=3:1", "no range")])
+@pytest.mark.parametrize(
+    ("jobs", "said"), [("N=1:2", "share the log"), ("N=3:1", "no range")], ids=["log", "range"]
+)
 def test_bad_calls(tmp_path, jobs, said):
     assert said in script(LOCAL, jobs, tmp_path / "log", "true", fails=True).stderr
 

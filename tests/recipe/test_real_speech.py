@@ -84,15 +84,22 @@ def test_the_shipped_pack_hears_speech_and_not_its_level(data, tmp_path):
     same, different = ([t for t in trials if t[2] == x][::40][:7] for x in ("target", "nontarget"))
     usual = [lr(audio[a], audio[b]) for a, b, _ in same]
     assert np.median(usual) > 1 and np.median([lr(audio[a], audio[b]) for a, b, _ in different]) < 0
-    changes = {"soft": [], "gated": []}
+    changes = {"soft": [], "rounded": [], "gated": []}
     for known, questioned, _ in same:
         samples, rate = soundfile.read(audio[questioned])
         blocks = samples[: len(samples) // 800 * 800].reshape(-1, 800).copy()
         blocks[blocks.std(axis=1) < np.percentile(blocks.std(axis=1), 12)] = 0
-        for name, changed in (("soft", samples / 10), ("gated", blocks.ravel())):
-            soundfile.write(tmp_path / "q.wav", changed, rate)
+        for name, changed in (
+            ("soft", samples / 10),
+            ("rounded", samples / 10),
+            ("gated", blocks.ravel()),
+        ):
+            soundfile.write(
+                tmp_path / "q.wav", changed, rate, "FLOAT" if name == "soft" else "PCM_16"
+            )
             changes[name].append(lr(audio[known], tmp_path / "q.wav"))
-    np.testing.assert_allclose(changes["soft"], usual, atol=0.05)
+    np.testing.assert_allclose(changes["soft"], usual, atol=0.01)
+    np.testing.assert_allclose(changes["rounded"], usual, atol=0.25)  # 16 bits then add noise
     np.testing.assert_allclose(changes["gated"], usual, atol=0.4)
 
 

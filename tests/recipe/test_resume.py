@@ -1,6 +1,7 @@
 """A rerun does what is missing or stale, no more and no less."""
 
 import os
+import shutil
 import signal
 
 import pytest
@@ -174,3 +175,10 @@ def test_one_run_at_a_time_and_its_jobs_end_with_it(demo, tmp_path, ending):
     assert first.wait() != 0
     wait_until(lambda: not is_alive(int(pid.read_text())))
     recipe(*words)
+
+
+def test_a_system_can_be_added_from_its_own_first_stage(exp_copy):
+    for name in ("quality", "checks"):  # a run of other systems would not have made these
+        shutil.rmtree(exp_copy / "state/outputs" / name)
+    recipe("--exp", exp_copy, *SMALL, "--stage", 4, "--stop-stage", 4)
+    assert "quality" in made(exp_copy)

@@ -230,13 +230,11 @@ def test_a_handful_of_sides_with_more_jobs_than_that(demo, tmp_path):
         "--acoustic-scales",
         0.1,
         "--systems",
-        "fused gmm+ngram traj units",
+        "fused ngram-svm-lattice traj units",
         "--traj-config",
         1,
         "--config",
         ROOT / "conf/wideband.conf",
-        "--cmd",
-        "run_local.sh --max-jobs-run 2",
     )
     assert (tmp_path / "e/phones/train/num_jobs").read_text() == "3\n"
     assert np.abs(list(scores(tmp_path / "e").values())).max() < 2

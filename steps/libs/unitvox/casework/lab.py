@@ -115,7 +115,7 @@ def _condition(
         )
         views = [(cut, whole.window(first, last)) for cut, first, last in cuts]
         rows = reference_rows([(0, whole), *views], people[side], role, pack.scorer, pack.inventory)
-        return rows, quality.measure_side(data, side) if rows and data.audio else None
+        return rows, quality.measure_side(data, side) if rows and not data.feats else None
 
     progress = tqdm(sides, desc=str(source.path), unit="side", mininterval=2, delay=2)
     results = dict(

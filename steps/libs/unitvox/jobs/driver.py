@@ -17,7 +17,7 @@ from unitvox.jobs.task import run_task
 def check_earlier(exp: Path, outputs: list[Output], stage: int) -> None:
     state = State(exp)
     for output in sorted(outputs, key=lambda output: output.stage):
-        if output.stage < stage and (fault := state.fault(output)):
+        if output.stage < stage and not output.catches_up and (fault := state.fault(output)):
             error = InputError(
                 f"stage {output.stage} ({STAGES[output.stage]}) must be run again: "
                 f"{exp / output.name} {fault}. Use --stage {output.stage}"
@@ -75,7 +75,8 @@ def run_stage(
     """`outputs` holds those of every stage, inputs first. Returns how many had to be made."""
     check_earlier(exp, outputs, stage)
     state = State(exp)
-    todo = [output for output in outputs if output.stage == stage and state.fault(output)]
+    due = (o for o in outputs if o.stage == stage or (o.catches_up and o.stage < stage))
+    todo = list(filter(state.fault, due))
     made, record = len(todo), exp / "state" / f"stage.{stage}.json"
     if not todo and read_record(record).get("state") == "done":
         return 0

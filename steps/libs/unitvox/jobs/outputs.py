@@ -44,6 +44,7 @@ class Output:
     sources: dict[str, str] = field(default_factory=dict)  # outside file -> its signature
     also: tuple[str, ...] = ()  # other paths that it owns
     describes_itself: bool = True  # in a file settings.conf
+    catches_up: bool = False  # it is small, so a run that starts later makes it instead of stopping
     revision: int = 1  # raised when the same inputs would give another result
 
     @cached_property

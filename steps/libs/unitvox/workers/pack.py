@@ -116,7 +116,7 @@ def write(task: Task) -> None:
     measured = [
         q for path in sorted((task.exp / "quality").glob("*.json")) for q in read_json(path)
     ]
-    limits = quality.limits_of(measured)
+    limits = quality.limits_of(measured if task.args["measured"] else [])
     record = {
         "population": settings.population or "the speakers of the pack's development set",
         "sex": "",

@@ -92,7 +92,13 @@ class Plan:
     def size(self, source: str) -> Output:
         args = {"source": source, "most": SOURCES[source].max_train_sides}
         return Output(
-            f"checks/{source}", 0, [_light("prepare:size")], [self.data("train")], {}, args
+            f"checks/{source}",
+            0,
+            [_light("prepare:size")],
+            [self.data("train")],
+            {},
+            args,
+            catches_up=True,
         )
 
     @_once
@@ -118,6 +124,11 @@ class Plan:
         rounds = [_split("features:compute"), _light("features:merge")]
         settings = self._only(*_FRONT_END)
         return Output(f"feats/{name}", 1, rounds, [self.data(name)], settings, {"set": name})
+
+    @_once
+    def quality(self) -> Output:
+        rounds, inputs = [_split("quality:measure")], [self.feats("dev")]
+        return Output("quality", 1, rounds, inputs, {}, {"set": "dev"}, catches_up=True)
 
     def _imports_features(self, name: str) -> bool:
         return self.settings.import_feats or not (self.root / name / "wav.scp").exists()
@@ -290,12 +301,13 @@ class Plan:
             name for name, entry in self.systems.items() if entry.source in ("units", "traj")
         ]
         inputs = [self.llrs(s, "dev", c) for s in systems for c in self.conditions["dev"]]
-        args = {"set": "dev", "systems": systems, "conditions": self.conditions["dev"]}
-        inputs.append(
-            Output(
-                "quality", 1, [_split("quality:measure")], [self.feats("dev")], {}, {"set": "dev"}
-            )
-        )
+        args = {
+            "set": "dev",
+            "systems": systems,
+            "measured": not self._imports_features("dev"),
+            "conditions": self.conditions["dev"],
+        }
+        inputs += [] if self._imports_features("dev") else [self.quality()]
         return Output(
             "model",
             7,

@@ -11,6 +11,6 @@ _SIDES = 300
 def measure(task: Task) -> None:
     corpus = Corpus(task.exp, "dev")
     usable = [side for side in corpus.sides if corpus.is_usable("frames", View(side))]
-    sides = usable[:: -(-len(usable) // _SIDES)] if corpus.data.audio else []
+    sides = usable[:: -(-len(usable) // _SIDES)]
     measured = [measure_side(corpus.data, side) for side in task.track(task.share(sides))]
     write_json(task.out / f"{task.number}.json", measured)
