@@ -16,10 +16,8 @@ RATE = 16000  # measured here, whatever the pack's own rate
 Limits = Mapping[str, list[float]]  # for each field of Quality, the lowest and highest seen
 
 _WINDOW, _MOST_FRAMES = 512, 4000
-_LOW_DECIBELS, _BAND_DECIBELS = (
-    20,
-    38,
-)  # the band's edges lie this far below the peak of the loud frames' spectrum
+# The band's edges lie this far below the peak of the loud frames' spectrum.
+_LOW_DECIBELS, _BAND_DECIBELS = 20, 45
 _LOW_MARGIN_HZ, _HIGH_RATIO, _NOISE_MARGIN_DB = 180, 1.15, 4
 _COPY_COEFFICIENTS, _COPY_SMOOTHING, _COPY_FRAMES = 8, 31, 300
 
