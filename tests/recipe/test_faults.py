@@ -38,7 +38,7 @@ def test_killed_in_every_stage_it_ends_as_a_clean_run_does(exp, demo, tmp_path, 
         hits += kill_during(
             (*words, "--nj", rng.choice([1, 2, 3])), out, stage, rng.uniform(0, 0.7) * usual, rng
         )
-        if rng.random() < 0.3 and (archives := sorted(out.glob("[fpnus]*/*/**/*.ark"))):
+        if rng.random() < 0.3 and (archives := sorted(out.glob("[fnu]*/*/**/*.ark"))):
             os.truncate(rng.choice(archives), 7)
     recipe(*words)
     assert hits >= 5

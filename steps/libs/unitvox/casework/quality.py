@@ -19,6 +19,7 @@ _WINDOW, _MOST_FRAMES = 512, 4000
 # The band's edges lie this far below the peak of the loud frames' spectrum.
 _LOW_DECIBELS, _BAND_DECIBELS = 20, 45
 _LOW_MARGIN_HZ, _HIGH_RATIO, _NOISE_MARGIN_DB = 180, 1.15, 4
+_COPY_LIKENESS = 0.33  # beyond chance; a copy through another line mostly has over 0.4
 _COPY_COEFFICIENTS, _COPY_SMOOTHING, _COPY_FRAMES = 8, 31, 300
 
 
@@ -99,4 +100,4 @@ def share_audio(first: Floats, second: Floats) -> bool:
     overlap = correlate(np.ones((len(first), 1)), np.ones((len(second), 1))).round()
     lags = overlap >= min(_COPY_FRAMES, len(first), len(second))
     likeness = correlate(_movements(first), _movements(second))[lags] / overlap[lags]
-    return bool((likeness > 0.2 + 4 / np.sqrt(overlap[lags])).any())
+    return bool((likeness > _COPY_LIKENESS + 4 / np.sqrt(overlap[lags])).any())
