@@ -133,9 +133,7 @@ def _condition(
 def _with_cohort(pack: Pack, reference: Reference) -> UnitScorer:
     """The lab's sides join the cohort from train, in place of any earlier lab's."""
     background, whole = pack.scorer.background, reference.cut == 0
-    kept = background["cohort"][
-        background.get("cohort_speakers", np.full(len(pack.scorer.cohort), -1)) < 0
-    ]
+    kept = background["cohort"][pack.scorer.cohort_speakers < 0]
     own = encode_cohort(pack.scorer.sessions, reference.statistics()[whole])
     speakers = np.append(np.full(len(kept), -1), reference.speaker[whole])
     return UnitScorer(

@@ -170,9 +170,8 @@ def score_reference(
 ) -> Floats:
     """Shape (pairs, phones)."""
     vectors = scorer.sessions.compensate(statistics)
-    members = scorer.background.get("cohort_speakers", np.full(len(scorer.cohort), -1))
     scores = np.zeros((len(pairs), len(scorer.columns)), np.float32)
-    for trials, kept in _cohorts(members, speakers):
+    for trials, kept in _cohorts(scorer.cohort_speakers, speakers):
         if trials.any():
             (own, model), (tests, test) = (
                 np.unique(c, return_inverse=True) for c in pairs[trials].T

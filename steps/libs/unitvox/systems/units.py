@@ -121,6 +121,8 @@ class UnitScorer(Scorer[PhoneSpeech]):
         self.columns, self.mixtures = background["units"].tolist(), unstack(background)
         self.sessions = _session_model(background)
         self.cohort = unit_length(background["cohort"].astype(np.float32))
+        # A member from train has no reference speaker, and is numbered -1.
+        self.cohort_speakers = background.get("cohort_speakers", np.full(len(self.cohort), -1))
         self.first_gaussian = np.append(0, np.cumsum(background["sizes"]))
         self.edges = self.first_gaussian * background["means"].shape[1]
 

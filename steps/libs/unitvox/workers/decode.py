@@ -30,7 +30,7 @@ def decode(task: Task) -> None:
             path = task.out / f"{stem}.{task.number}.gz"
             return stack.enter_context(igzip.IGzipFile(path, "wb", compresslevel=1, mtime=0))
 
-        alignments, lattices = archive("ali"), archive("lat") if task.args["lattices"] else None
+        alignments, lattices = archive("ali"), archive("lat")
         for side in task.track(task.share(list(corpus.sides))):
             frames = corpus.sides[side]["frames"]
             if stored:
@@ -41,8 +41,7 @@ def decode(task: Task) -> None:
             for utt, decoding in zip(ids, recogniser.decode(cepstra) if ids else [], strict=True):
                 if decoding:
                     write_entry(alignments, utt, decoding.ids)
-                    if lattices:
-                        write_lattice(lattices, utt, decoding.lattice(settings.lattice_beam))
+                    write_lattice(lattices, utt, decoding.lattice(settings.lattice_beam))
     if task.index == 0:
         write_table(task.out / "phones.txt", zip(("<eps>", *PHONES), range(999), strict=False))
         write_text(task.out / "final.mdl", left_to_right_model(len(PHONES), STATES_PER_PHONE))

@@ -1,4 +1,4 @@
-"""The model pack of stage 7, and the measures of dev's audio that stage 1 takes for it."""
+"""The model pack of stage 7."""
 
 from pathlib import Path
 

@@ -146,7 +146,7 @@ class Plan:
         model = Path(self.settings.phone_model or PHONE_MODEL)
         if not model.is_file():
             raise InputError(f"--phone-model: {model} is not a file")
-        args = {"set": name, "imported": self._imports_features(name), "lattices": True}
+        args = {"set": name, "imported": self._imports_features(name)}
         settings, rounds = self._only("phone_model", "lattice_beam"), [_split("decode:decode")]
         return Output(
             f"phones/{name}", 2, rounds, [self.feats(name)], settings, args, contents([model])
