@@ -1,6 +1,7 @@
 import fcntl
 import os
 import shutil
+import tempfile
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -9,8 +10,7 @@ import pytest
 import threadpoolctl
 from hypothesis import HealthCheck, settings
 
-from forking import forking_python
-from support import ROOT, SMALL, recipe, script
+from support import ROOT, SMALL, fork_server, recipe, script
 from unitvox.threads import use_one_thread
 
 settings.register_profile(
@@ -31,7 +31,8 @@ def pytest_configure(config):
     if not hasattr(config, "workerinput"):
         stack = ExitStack()
         config.add_cleanup(stack.close)
-        os.environ["FORKING_PYTHON"] = str(stack.enter_context(forking_python(ROOT / "steps/libs")))
+        os.environ["UNITVOX_FORKS"] = tempfile.mkdtemp()
+        stack.enter_context(fork_server(os.environ["UNITVOX_FORKS"]))
 
 
 def pytest_runtest_setup(item):

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -17,8 +18,10 @@ ROOT = Path(__file__).resolve().parents[1]
 SMALL = ("--config", ROOT / "tests/small.conf")
 ENV = {"UNITVOX_PYTHON": sys.executable, "PYTHONPATH": str(ROOT / "steps/libs")}
 ENV["UNITVOX_NFS_WAIT"] = "2"
-# Commands are forks of one Python (see forking/). With `env=FRESH` each is a new one, as for users.
-FRESH = {"UNITVOX_PYTHON": sys.executable}
+ENV["LOKY_MAX_CPU_COUNT"] = "1"  # joblib's processes would outlive a fork
+# All tests share one server of forks, which conftest.py starts. With `env=FRESH`, as for users,
+# a run starts its own, and any other command is a new Python.
+FRESH = {"UNITVOX_FORKS": "", "LOKY_MAX_CPU_COUNT": "2"}
 DEFAULT_SYSTEMS = load_settings().systems
 SMALL_JOBS = {"UNITVOX_JOB_MINUTES": "0"}  # so that every step has --nj jobs, even on the demo
 
@@ -39,12 +42,20 @@ def long(*values):
     return pytest.param(*values, marks=pytest.mark.long)
 
 
-def forked():
-    return {"UNITVOX_PYTHON": os.environ["FORKING_PYTHON"]}
-
-
 def _environment(changes):
-    return os.environ | ENV | forked() | (changes or {})
+    return os.environ | ENV | (changes or {})
+
+
+@contextmanager
+def fork_server(folder, env=None):
+    """It serves the commands whose UNITVOX_FORKS is this empty folder."""
+    words = '. "$0/path.sh"; exec_python unitvox.cli.forks.server "$1"', ROOT, folder
+    with subprocess.Popen(["bash", "-c", *words], env=_environment(env)) as server:
+        wait_until(Path(folder, "socket").exists)
+        try:
+            yield
+        finally:
+            server.terminate()
 
 
 def script(*words, env=None, cwd=None, fails=False):
@@ -70,21 +81,18 @@ def step(name, *words, **options):
     return script(ROOT / "steps" / f"{name}.sh", *words, **options)
 
 
-def unitvox(*words, env=None, **options):
-    env = {"PYTHONUTF8": "1"} | (env or {})
-    python = _environment(env)["UNITVOX_PYTHON"]
-    return script(python, "-P", "-m", "unitvox.cli.main", *words, env=env, **options)
+def unitvox(*words, **options):
+    return script(ROOT / "utils/unitvox", *words, **options)
 
 
-def start(*words, env=None):
-    """Start a command as a shell would a foreground job: in a process group of its own. As it is
-    to be signalled, its Pythons are new ones, unless `env` holds forked()."""
+def start(*words, env=FRESH):
+    """Start a command as a shell would a foreground job: in a process group of its own."""
     return subprocess.Popen(
         list(map(str, words)),
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
         text=True,
-        env=_environment(FRESH | (env or {})),
+        env=_environment(env),
         process_group=0,
     )
 
@@ -94,6 +102,14 @@ def wait_until(condition, seconds=120):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
+
+
+def is_alive(pid):
+    try:
+        with open(f"/proc/{pid}/stat") as status:
+            return status.read().rpartition(") ")[2][0] != "Z"
+    except OSError:
+        return False
 
 
 def rows(path):

@@ -37,6 +37,8 @@ need_python() {
   # An installed package has no steps/libs: its Python finds it anyway.
   local libs=$UNITVOX_ROOT/steps/libs
   [[ ${PYTHONPATH:-}: == "$libs":* ]] || export PYTHONPATH=$libs${PYTHONPATH:+:$PYTHONPATH}
+  # glibc would hand each freed array back to the kernel, and fault its pages in anew for the next.
+  export MALLOC_MMAP_THRESHOLD_=33554432 MALLOC_TRIM_THRESHOLD_=134217728
 }
 
 # Adds an extra of pyproject.toml, if it was this script's need_python that chose .venv.
@@ -44,19 +46,40 @@ need_extra() {
   [ -z "${made_python:-}" ] || "$UNITVOX_ROOT/utils/make_env.sh" "$1"
 }
 
-run_python() {
+has_forks() {
+  [ -n "${UNITVOX_FORKS:-}" ] && [ -S "$UNITVOX_FORKS/socket" ]
+}
+
+# Sets `launch` to the words that run the given module. Under run.sh, the commands of steps are
+# forks of one Python: see steps/libs/unitvox/cli/forks.
+choose_launch() {
   need_python
-  "$UNITVOX_PYTHON" -P -m "$@"
+  launch=("$UNITVOX_PYTHON" -P -m)
+  if [[ $1 =~ ^unitvox\.cli\.(main|step|experiment)$ ]] && has_forks; then
+    launch=("$UNITVOX_PYTHON" -I -S -X utf8 "$UNITVOX_FORKS/client.py")
+  fi
+}
+
+run_python() {
+  local launch
+  choose_launch "$1"
+  "${launch[@]}" "$@"
 }
 
 exec_python() {
-  need_python
-  exec "$UNITVOX_PYTHON" -P -m "$@"
+  local launch
+  choose_launch "$1"
+  exec "${launch[@]}" "$@"
 }
 
-# Calls MODULE:FUNCTION of the package. A script that does so takes no settings of the recipe.
-run_tool() {
+# For a script that takes no settings of the recipe.
+refuse_settings() {
   [ -z "${settings[0]:-}" ] || die "unknown option ${settings[0]%%=*}; see --help"
+}
+
+# Calls MODULE:FUNCTION of the package.
+run_tool() {
+  refuse_settings
   run_python unitvox.cli.tools "$@"
 }
 

@@ -28,9 +28,20 @@ open_experiment() {
     stage=0
   fi
   current='' running=() left_running=()
-  trap abandon_stage EXIT
+  start_forks
+  trap end_run EXIT
   trap 'exit 130' INT
   trap 'exit 143' TERM
+}
+
+# Starts the Python that the steps' commands are forks of. Until it listens, they are new Pythons.
+start_forks() {
+  fork_server=
+  ! has_forks || return 0
+  UNITVOX_FORKS=$(mktemp -d) || return 0
+  export UNITVOX_FORKS
+  exec_python unitvox.cli.forks.server "$UNITVOX_FORKS" </dev/null >/dev/null 9>&- &
+  fork_server=$!
 }
 
 # Ends the stage before, and says whether to go through this one. In a stage before --stage, the
@@ -83,13 +94,20 @@ among() {
   [[ " ${*:2} " == *" $1 "* ]]
 }
 
+end_run() {
+  [ -z "$current" ] || abandon_stage
+  [ -n "$fork_server" ] || return 0
+  kill "$fork_server" 2>/dev/null || true
+  [ -n "$current" ] || wait "$fork_server" || true # so that `time` counts the forks' work
+}
+
 # After a failure or a signal: ends the other steps, and says how to resume.
 abandon_stage() {
-  local word words=() skip=false
-  [ -n "$current" ] || return 0
+  local process word words=() skip=false
   trap '' INT TERM
   [ "$mode" = check ] || kill "${running[@]}" "${left_running[@]}" 2>/dev/null || true
-  wait
+  for process in "${running[@]}" "${left_running[@]}"; do wait "$process" 2>/dev/null || true; done
+  local UNITVOX_FORKS='' # the same signal may be ending the server
   [ "$mode" = check ] ||
     run_python unitvox.cli.experiment close-stage "$exp" "$current" "$started" failed || true
   for word in "${given[@]}"; do

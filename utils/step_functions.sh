@@ -61,7 +61,7 @@ keep_users_own() {
 }
 
 submit_jobs() {
-  run_python unitvox.cli.step submit "$dir" "$runner" "$@"
+  run_python unitvox.cli.step submit $$ "$dir" "$runner" "$@"
 }
 
 # Runs a light worker in this shell, where the user sees what it prints: here unitvox WORKER...

@@ -218,10 +218,10 @@ def test_a_pack_of_format_1_gives_the_first_releases_lrs(
     paths = {name: joined(tmp_path / f"{name}.wav", call(name)) for name in ("w1a", "w1b", "w2a")}
     for other in ("w1b", "w2a"):
         words = "compare", "--model", old_pack.folder, paths["w1a"], paths[other], "--json"
-        then, now = (
-            json.loads(unitvox(*words, env=env).stdout)
-            for env in ({"PYTHONPATH": str(first_release)}, {})
-        )
+        released = sys.executable, "-P", "-m", "unitvox.cli.main", *words
+        then = json.loads(script(*released, env={"PYTHONPATH": str(first_release)}).stdout)
+        now = json.loads(unitvox(*words).stdout)
+        assert "systems" in now.keys() - then.keys()  # so the two are different code
         assert now["log10_lr"] == pytest.approx(then["log10_lr"], abs=0.2)
         assert now["trajectory_log10_lrs"] == pytest.approx(then["trajectory_log10_lrs"], abs=0.3)
         assert now["log10_bounds"] == then["log10_bounds"] and now.keys() >= then.keys()

@@ -14,7 +14,6 @@ from support import (
     SMALL,
     SMALL_JOBS,
     assert_same_scores,
-    forked,
     recipe,
     scores,
     start,
@@ -30,7 +29,7 @@ def kill_during(words, exp, stage, seconds, rng):
     """Returns whether the run was still in that stage."""
     record = exp / f"state/stage.{stage}.json"
     record.unlink(missing_ok=True)
-    env = forked() | rng.choice([{}, SMALL_JOBS])
+    env = rng.choice([{}, SMALL_JOBS])
     run = start(ROOT / "run.sh", *words, "--stop-stage", stage, env=env)
     wait_until(lambda: record.exists() or run.poll() is not None)
     time.sleep(seconds)

@@ -57,8 +57,7 @@ def test_a_git_url_installs_the_recipe(mini, tmp_path):
 
 @pytest.mark.long
 def test_the_readmes_commands(demo, shared, tmp_path):
-    """All but the one that runs these tests. Here every worker starts in a new Python, but the
-    models are small, and no pack is built."""
+    """All but the one that runs these tests. The models are small, and no pack is built."""
     home, (python, _) = tmp_path / "clone", environment(tmp_path)
     shutil.copytree(
         ROOT,

@@ -6,8 +6,7 @@ import tomllib
 
 import pytest
 
-from forking import forking_python
-from support import ROOT, SMALL, recipe, results, script
+from support import FRESH, ROOT, SMALL, recipe, results, script
 
 # What the recipe on the demo corpus does not reach: unpacking, FFmpeg, and writing TextGrids.
 _THE_REST = """
@@ -34,11 +33,9 @@ def test_the_newest_python_gives_the_same_results(mini_exp, mini, tmp_path):
     python = tmp_path / "venv/bin/python"
     script(sys.executable, "-m", "pip", "--python", python, "install", "--no-compile", *declared)
     assert script(python, "-c", _THE_REST, cwd=tmp_path).stdout == "8000 AH\n"
-    env = {"NUMBA_CACHE_DIR": str(tmp_path / "numba")}
+    env = FRESH | {"UNITVOX_PYTHON": str(python), "NUMBA_CACHE_DIR": str(tmp_path / "numba")}
     systems = "--systems", "gmm units"
-    with forking_python(ROOT / "steps/libs", python, env) as forking:
-        env["UNITVOX_PYTHON"] = str(forking)
-        recipe("--data", mini, "--exp", tmp_path / "exp", *SMALL, *systems, env=env)
+    recipe("--data", mini, "--exp", tmp_path / "exp", *SMALL, *systems, env=env)
     found, expected = results(tmp_path / "exp"), results(mini_exp)
     assert found and (tmp_path / "exp/report/index.html").exists()
     for row, figures in found.items():

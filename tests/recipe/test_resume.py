@@ -7,10 +7,12 @@ import signal
 import pytest
 
 from support import (
+    FRESH,
     ROOT,
     SMALL,
     SMALL_JOBS,
     assert_same_scores,
+    is_alive,
     long,
     made,
     recipe,
@@ -160,14 +162,6 @@ def test_a_failing_job_shows_its_log(mini_copy, tmp_path):
     assert "dev00-0" in said and "status 1: the tape is torn" in said and "To resume:" in said
 
 
-def is_alive(pid):
-    try:
-        with open(f"/proc/{pid}/stat") as status:
-            return status.read().rpartition(") ")[2][0] != "Z"
-    except OSError:
-        return False
-
-
 @pytest.mark.parametrize("ending", ["ctrl-c", long("terminate"), long("kill")])
 def test_one_run_at_a_time_and_its_jobs_end_with_it(mini, tmp_path, ending):
     pid = tmp_path / "pid"
@@ -176,7 +170,8 @@ def test_one_run_at_a_time_and_its_jobs_end_with_it(mini, tmp_path, ending):
         f'exec "{ROOT}/utils/run_local.sh" "$2" bash -c \'echo $$ >{pid}; exec sleep 300\'',
     )
     words = "--data", mini, "--exp", tmp_path / "e", *GMM, "--stop-stage", 1
-    first = start(ROOT / "run.sh", *words, "--cmd", slow)
+    temporary = write(tmp_path / "tmp")
+    first = start(ROOT / "run.sh", *words, "--cmd", slow, env=FRESH | {"TMPDIR": str(temporary)})
     wait_until(lambda: pid.exists() and pid.read_text())
     assert "another run is using" in recipe(*words, fails=True).stderr
     assert "running" in states(tmp_path / "e")[1]
@@ -186,6 +181,7 @@ def test_one_run_at_a_time_and_its_jobs_end_with_it(mini, tmp_path, ending):
         getattr(first, ending)()
     assert first.wait() != 0
     wait_until(lambda: not is_alive(int(pid.read_text())))
+    wait_until(lambda: not list(temporary.iterdir()))  # the server of forks has ended too
     recipe(*words)
 
 

@@ -81,15 +81,15 @@ def begin(
     print("true", stamp.plan["jobs"], stamp.plan["attempt"], options.get("cmd", ""))
 
 
-def _waiting(run: Run | None) -> Callable[[float], None]:
+def _waiting(script: int, run: Run | None) -> Callable[[float], None]:
     """A sleep that raises once the step's script, or run.sh, has died. The longer the jobs have
     run, the less often it wakes, so as to leave the processor to them."""
-    script, started = os.getppid(), time.monotonic()
+    started = time.monotonic()
 
     def wait(seconds: float) -> None:
         drowsy = min((time.monotonic() - started) / 100, _LONGEST_SLEEP)
         time.sleep(seconds and max(seconds, drowsy))
-        if os.getppid() != script or (run and not _is_alive(run.process)):
+        if not _is_alive(script) or (run and not _is_alive(run.process)):
             raise KeyboardInterrupt
 
     return wait
@@ -102,12 +102,14 @@ def _is_alive(process: int) -> bool:
         return False
 
 
-def submit(folder: str, cmd: str, *words: str) -> None:
+def submit(script: str, folder: str, cmd: str, *words: str) -> None:
+    """`script` is the process id of the step's script."""
     from unitvox.jobs import submit
 
     run, exp = _run(), experiment_of(Path(folder))
     shared = (exp / "state" / "slots", run.jobs) if run and exp else None
-    submit.submit(submit.Jobs(Stamp(Path(folder)), list(words)), cmd, shared, _waiting(run))
+    jobs = submit.Jobs(Stamp(Path(folder)), list(words))
+    submit.submit(jobs, cmd, shared, _waiting(int(script), run))
 
 
 def passes(backend: str) -> None:

@@ -1,13 +1,12 @@
 """Mel cepstra, framed as Kaldi frames them: 25 ms every 10 ms, whole frames only.
 
-scipy's parts and python_speech_features load on first use: most workers only read cepstra.
+scipy and python_speech_features load on first use: most workers only read cepstra.
 """
 
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-import scipy
 
 from unitvox.arrays import Floats
 from unitvox.errors import InputError
@@ -83,8 +82,9 @@ class Mfcc:
     @cached_property
     def _to_cepstra(self) -> Floats:
         import python_speech_features as psf
+        from scipy.fft import dct
 
-        basis = scipy.fft.dct(np.eye(self.num_mel_bins), norm="ortho")
+        basis = dct(np.eye(self.num_mel_bins), norm="ortho")
         # The usual lifter of 22 crosses zero near c23, so longer cepstra get a longer lifter.
         return np.asarray(psf.lifter(basis, max(_LIFTER, self.num_mel_bins)), np.float32)
 
@@ -101,6 +101,9 @@ class Mfcc:
 
     def _energies(self, samples: Floats, energies: Floats) -> None:
         """Fill in the mel energies of the frames that exactly cover `samples`."""
+        from scipy.fftpack import rfft
+        from scipy.linalg.blas import sger as rank_one_update
+
         width, shift, count = len(self.window), self.sample_rate // 100, len(energies)
         # Kaldi emphasises inside each frame. Only the first sample would differ, and the window
         # is zero there.
@@ -114,9 +117,8 @@ class Mfcc:
         halves = samples.reshape(-1, shift // 2) @ np.full(shift // 2, 1 / width, np.float32)
         means = np.correlate(halves, np.ones(5, np.float32))[::2]
         # Subtract that, pre-emphasised and windowed, in place.
-        rank_one_update = scipy.linalg.blas.sger
         rank_one_update(_PREEMPHASIS - 1, self._padded_window, means, a=frames.T, overwrite_a=True)
-        spectra = scipy.fftpack.rfft(frames, overwrite_x=True)
+        spectra = rfft(frames, overwrite_x=True)
         squares = np.square(spectra, out=spectra)
         for bands, parts, weights in self._band_groups:
             np.matmul(squares[:, parts], weights, out=energies[:, bands])

@@ -106,8 +106,10 @@ def _arguments(runner: list[str], jobs: Jobs) -> Iterator[list[str]]:
 def _run(runner: list[str], arguments: list[str], pause: Callable[[float], None]) -> int:
     if runner[0] == "run_local.sh":  # called directly, which saves starting another Python
         return len(local.run(parse_request([*runner[1:], *arguments]), pause))
+    # A scheduler's job on this very machine must not be handed to a fork, outside its limits.
+    environment = {name: value for name, value in os.environ.items() if name != "UNITVOX_FORKS"}
     try:
-        process = subprocess.Popen([*runner, *arguments], stdin=subprocess.DEVNULL)
+        process = subprocess.Popen([*runner, *arguments], stdin=subprocess.DEVNULL, env=environment)
     except (FileNotFoundError, PermissionError) as error:
         raise InputError(f"--cmd: cannot run {runner[0]} ({error.strerror}); see cmd.sh") from None
     try:
