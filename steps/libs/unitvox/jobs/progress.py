@@ -7,6 +7,7 @@ from pathlib import Path
 
 _REPORT_SECONDS = 2.0
 _listeners: dict[Path, float] = {}  # a file for the share that is done, and when it was written
+_phase = [0, 1]  # the phases that are over, and all of them
 
 
 @contextmanager
@@ -23,7 +24,17 @@ def report(share: float) -> None:
     for path, last in _listeners.items():
         if time.monotonic() - last > _REPORT_SECONDS:
             _listeners[path] = time.monotonic()
-            path.write_text(f"{share:.3f}")
+            path.write_text(f"{(_phase[0] + share) / _phase[1]:.3f}")
+
+
+def phases[Item](items: Sequence[Item]) -> Iterator[Item]:
+    """The work on each item reports its own share, from 0 to 1."""
+    try:
+        for number, item in enumerate(items):
+            _phase[:] = number, len(items)
+            yield item
+    finally:
+        _phase[:] = 0, 1
 
 
 def track[Item](items: Sequence[Item], work: Callable[[Item], int] = lambda _: 1) -> Iterator[Item]:

@@ -15,7 +15,7 @@ from unitvox.errors import InputError
 from unitvox.formats.bundle import read_bundle
 from unitvox.formats.step_dir import input_of, read_note
 from unitvox.formats.store import ArchiveFolder, Table
-from unitvox.jobs.progress import report, track
+from unitvox.jobs.progress import phases, report, track
 from unitvox.jobs.sharing import Part
 from unitvox.settings import Settings
 from unitvox.systems.base import make_scorer
@@ -61,7 +61,7 @@ def enrol(
         for model, own in part.of(list(lists[name].items()))
         if (views := list(filter(sides.samples.is_usable, map(View, own))))
     }
-    for name in sorted(lists):
+    for name in phases(sorted(lists)):
         models = [model for listed, model in usable if listed == name]
         summaries = (map(sides.__getitem__, usable[name, model]) for model in track(models))
         with ArchiveFolder(out / name / str(part.number)) as archives:
@@ -127,7 +127,7 @@ def score_trials(
 ) -> None:
     """Score each condition of the directory TRIALS, into OUT/CONDITION/N. --part takes tests."""
     sides = _Sides(settings, input_of(speakers, "background"), samples)
-    for name in condition_names(trials):
+    for name in phases(condition_names(trials)):
         condition = read_condition(trials, name, sides.features)
         _require_models(sides, speakers, condition)
         tests = np.array(part.of(range(len(condition.tests))), int)
