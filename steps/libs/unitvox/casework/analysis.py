@@ -84,15 +84,13 @@ class Analyser:
             if origin != "imported" and given[kind] and kind != "phones":
                 raise InputError(f"the pack computes its own {kind}; leave out {options[kind]}")
 
-    def _speech(self, excerpts: list[Excerpt], heard: list[Heard]) -> tuple[Speech, list[int]]:
+    def _speech(self, excerpts: list[Excerpt]) -> tuple[Speech, list[int]]:
         if given := [excerpt.features for excerpt in excerpts if excerpt.features]:
             parts = [features.cepstra for features in given]
             if (width := parts[0].shape[1]) != self.record["width"]:
                 raise InputError(
                     f"the features have {width} coefficients, not {self.record['width']}"
                 )
-        elif self.mfcc == FRONT_END:
-            parts = [one.cepstra for one in heard]
         else:
             parts = [self.mfcc(excerpt.at_rate(self.mfcc.sample_rate)) for excerpt in excerpts]
         cepstra = np.concatenate(parts)
@@ -123,11 +121,15 @@ class Analyser:
         """None if there is no speech. The excerpts are alike in what they hold."""
         heard: list[Heard] = []
         if excerpts and excerpts[0].samples is not None:
-            heard = listening.find_speech(excerpts)
+            heard, cepstra = listening.find_speech(excerpts)
             excerpts = [one.excerpt for one in heard]
         if not excerpts:
             return None
-        speech, frames = self._speech(excerpts, heard)
+        if heard and self.mfcc == FRONT_END and not excerpts[0].features:
+            speech = Speech(cepstra, detect_speech(self.mfcc.level(cepstra)))
+            frames = [len(one.cepstra) for one in heard]
+        else:
+            speech, frames = self._speech(excerpts)
         given = [excerpt.phones for excerpt in excerpts if excerpt.phones]
         # The measures were calibrated on recognised phones, so given ones do not replace those.
         usual = self._recognised(heard, frames) if self._weights else None

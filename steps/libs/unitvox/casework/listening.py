@@ -60,9 +60,13 @@ def recognise(recogniser: Recogniser, cepstra: list[Floats]) -> list[Recognised]
     return list(map(_recognised, decodings, map(len, cepstra), strict=True))
 
 
-def _hear(excerpts: list[Excerpt]) -> list[Heard]:
-    cepstra = [FRONT_END(excerpt.at_rate(FRONT_END.sample_rate)) for excerpt in excerpts]
-    return list(map(Heard, excerpts, cepstra, recognise(listener(), cepstra), strict=True))
+def _hear(excerpts: list[Excerpt]) -> tuple[list[Heard], Floats]:
+    if not excerpts:
+        return [], np.empty((0, FRONT_END.num_mel_bins), np.float32)
+    parts = [FRONT_END(excerpt.at_rate(FRONT_END.sample_rate)) for excerpt in excerpts]
+    cepstra = np.concatenate(parts)
+    parts = np.split(cepstra, np.cumsum(list(map(len, parts)))[:-1])
+    return list(map(Heard, excerpts, parts, recognise(listener(), parts), strict=True)), cepstra
 
 
 def _islands(sure: Mask) -> Mask:
@@ -94,13 +98,15 @@ def _speech_parts(heard: Heard) -> list[Excerpt]:
     return [excerpt.part(*pair) for pair in np.minimum(times, excerpt.seconds).tolist()]
 
 
-def find_speech(excerpts: list[Excerpt]) -> list[Heard]:
+def find_speech(excerpts: list[Excerpt]) -> tuple[list[Heard], Floats]:
+    """Also returns all their cepstra end to end. Each one's are a view of those, as a side may be
+    hours long."""
     parts = [part for excerpt in excerpts for part in excerpt.without_digital_silence()]
-    heard = _hear([part for part in parts if part.seconds >= _SHORTEST_SECONDS])
+    heard, cepstra = _hear([part for part in parts if part.seconds >= _SHORTEST_SECONDS])
     for _ in range(_PASSES - 1):
         parts = [part for one in heard for part in _speech_parts(one)]
         if sum(part.seconds for part in parts) == sum(one.excerpt.seconds for one in heard):
             break
-        heard.clear()  # or hours of cepstra would be held twice
-        heard = _hear(parts)
-    return heard
+        del heard, cepstra  # or they would be held twice
+        heard, cepstra = _hear(parts)
+    return heard, cepstra

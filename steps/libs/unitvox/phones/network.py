@@ -26,13 +26,13 @@ _PARTS = ("taps", "up.weight", "up.bias", "down.weight", "down.bias")  # of a bl
 
 
 def network_input(log_mel: Floats, speech: Mask) -> Floats:
-    """Remove the speech frames' mean spectrum, and put a floor under silences."""
+    """Remove the speech frames' mean spectrum, and put a floor under silences. It works in place,
+    as a side may be hours long."""
     counted = speech if speech.any() else ~speech
-    mean = log_mel.compress(counted, axis=0).mean(axis=0, dtype=np.float64)
-    inputs: Floats = log_mel - mean.astype(np.float32)
-    np.maximum(inputs, -7, out=inputs)
-    inputs *= 0.4
-    return inputs
+    log_mel -= log_mel.mean(axis=0, dtype=np.float64, where=counted[:, None]).astype(np.float32)
+    np.maximum(log_mel, -7, out=log_mel)
+    log_mel *= 0.4
+    return log_mel
 
 
 def _rms_normalise(rows: Floats) -> Floats:

@@ -84,8 +84,9 @@ class Recogniser:
         asked for. None stands for an utterance that is shorter than a phone can be."""
         inputs: Floats = np.concatenate(utterances)
         speech = detect_speech(FRONT_END.level(inputs), LENIENT)
-        if len(inputs):  # each form replaces the last, as a side may be hours long
-            inputs = FRONT_END.log_mel(inputs)
+        for block in np.split(inputs, range(_BLOCK, len(inputs), _BLOCK)):
+            block[:] = FRONT_END.log_mel(block)
+        if len(inputs):
             inputs = network_input(inputs, speech)
         edges = np.cumsum([len(utterance) for utterance in utterances])[:-1]
         for frames, voiced in zip(np.split(inputs, edges), np.split(speech, edges), strict=True):
