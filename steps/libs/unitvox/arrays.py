@@ -1,7 +1,7 @@
 """Array types and small helpers that every layer shares."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ Floats = NDArray[np.floating[Any]]
 Ints = NDArray[np.integer[Any]]
 Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
+Map = Callable[[Callable[[Any], Any], Iterable[Any]], Iterable[Any]]  # `map`, or a pool's
 
 FRAMES_PER_SECOND = 100
 LN10 = math.log(10)  # a natural log LR over this is a log10 LR
@@ -28,12 +29,13 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
     return np.repeat(starts - (np.cumsum(lengths) - lengths), lengths) + np.arange(lengths.sum())
 
 
-def in_blocks(work: Callable[[slice], Arrays], count: int, size: int) -> Arrays:
+def in_blocks(work: Callable[[slice], Arrays], count: int, size: int, each: Map = map) -> Arrays:
     """Join what `work` gives for each `size` of `count` rows, without holding any of it twice."""
     whole: Arrays = {}
-    for first in range(0, count, size):
-        for name, part in work(rows := slice(first, first + size)).items():
-            if not first:
+    blocks = [slice(first, first + size) for first in range(0, count, size)]
+    for rows, parts in zip(blocks, each(work, blocks), strict=True):
+        for name, part in parts.items():
+            if name not in whole:
                 whole[name] = np.empty((count, *part.shape[1:]), part.dtype)
             whole[name][rows] = part
     return whole

@@ -1,6 +1,7 @@
 """A model pack: pack.json, and plain arrays in .npz files whose hashes it lists."""
 
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -19,12 +20,14 @@ from unitvox.formats.files import read_json, sha256, write_json
 from unitvox.settings import SHIPPED_PACKS
 from unitvox.systems.evidence import make_evidence
 from unitvox.systems.network_evidence import NetworkEvidence
+from unitvox.threads import available_cores
 
 if TYPE_CHECKING:
     from unitvox.network.network import Network
 
 FORMAT = 2
 ADAPTED_FORMAT = 3  # with a lab's different-speaker pairs, which earlier releases would ignore
+_MOST_THREADS = 4  # each needs about 0.1 GB
 
 
 def write_pack(folder: Path, record: Mapping[str, Any], parts: Mapping[str, Arrays]) -> None:
@@ -187,11 +190,13 @@ class Pack:
         return self.validations[key]
 
     def fit(self, size: int, sex: str, phones: Mask | None) -> Validation:
-        """As the stored validations were fitted."""
+        """As the stored validations were fitted. Threads share it out, and do not alter it."""
         sides = load_sides(self.systems, self.reference, self.summaries())
-        scored = score_trials(self.model, self.reference, sides, size, sex, phones)
         by_counts = self.settings.unit_calibration == "counts"
-        if not (validation := scored and validate(scored, self.reference, by_counts)):
+        with ThreadPoolExecutor(min(available_cores(), _MOST_THREADS)) as pool:
+            scored = score_trials(self.model, self.reference, sides, size, sex, phones, pool.map)
+            validation = scored and validate(scored, self.reference, by_counts, pool.map)
+        if not validation:
             raise OutsideValidationError(
                 "the pack's reference speakers are too few to validate a comparison of this kind"
                 + (f" (sex {sex})" if sex else "")

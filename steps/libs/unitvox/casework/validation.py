@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from unitvox.arrays import Arrays, Floats, Ints, Mask, in_blocks
+from unitvox.arrays import Arrays, Floats, Ints, Map, Mask, in_blocks
 from unitvox.casework.model import Model, Pairs, Samples
 from unitvox.casework.reference import OWN, Reference
 from unitvox.casework.trials import OTHERS, RECORDED, Trials, reference_trials
@@ -88,7 +88,7 @@ class ScoredTrials(NamedTuple):
 
 
 def _samples(
-    model: Model, sides: Arrays, members: list[tuple[int, ...]], phones: Mask | None
+    model: Model, sides: Arrays, members: list[tuple[int, ...]], phones: Mask | None, each: Map
 ) -> Samples:
     """`Model.samples`, a few at a time: it would hold several copies of all their summaries."""
 
@@ -99,14 +99,20 @@ def _samples(
             arrays |= nest(f"by_system/{name}", system)
         return arrays
 
-    arrays = in_blocks(some, len(members), _SAMPLES)
+    arrays = in_blocks(some, len(members), _SAMPLES, each)
     names = model.systems_for(phones is not None)
     by_system = {name: unnest(f"by_system/{name}", arrays) for name in names}
     return Samples(by_system, arrays["amounts"], unnest("whole", arrays))
 
 
 def score_trials(
-    model: Model, reference: Reference, sides: Arrays, size: int, sex: str, phones: Mask | None
+    model: Model,
+    reference: Reference,
+    sides: Arrays,
+    size: int,
+    sex: str,
+    phones: Mask | None,
+    each: Map = map,
 ) -> ScoredTrials | None:
     """None if there are none. `sides` is the reference's table of summaries."""
     trials = reference_trials(reference, size, sex)
@@ -116,7 +122,7 @@ def score_trials(
     # Samples that share sides then lie together.
     members = sorted({*map(tuple, groups)}, key=lambda rows: (reference.speaker[rows[0]], rows))
     position = {rows: k for k, rows in enumerate(members)}
-    samples = _samples(model, sides, members, phones)
+    samples = _samples(model, sides, members, phones, each)
     known = np.array([position[tuple(rows)] for rows in trials.models])[trials.pairs[:, 0]]
     questioned = [position[row,] for row in trials.pairs[:, 1].tolist()]
     return ScoredTrials(trials, model.pair(samples, samples, np.column_stack([known, questioned])))
@@ -153,7 +159,9 @@ def _bounds(llrs: Floats, labels: Mask, sides: Ints) -> list[float]:
     return np.clip(log10_bounds(llrs, labels), -lowest, highest).tolist()
 
 
-def validate(scored: ScoredTrials, reference: Reference, by_counts: bool) -> Validation | None:
+def validate(
+    scored: ScoredTrials, reference: Reference, by_counts: bool, each: Map = map
+) -> Validation | None:
     """Every figure is of trials whose questioned speaker the calibrations never saw. None if the
     speakers are too few for that."""
     trials, pairs = scored
@@ -162,8 +170,12 @@ def validate(scored: ScoredTrials, reference: Reference, by_counts: bool) -> Val
     is_own = reference.population[rows[:, 1]] == OWN
     count = max(len(np.unique(speakers[is_own])), 1)
     llrs, phone_llrs = np.full(len(labels), np.nan), np.zeros(pairs.tokens.shape[:2])
-    for fitting, held in speaker_folds(speakers, labels):
-        fitted, unseen = _fit(scored, fitting, count, by_counts), _rows(pairs, held)
+    if not (folds := list(speaker_folds(speakers, labels))):
+        return None
+    fitted_on = [np.ones(len(labels), bool), *(fitting for fitting, _ in folds)]
+    calibrations, *by_fold = each(lambda rows: _fit(scored, rows, count, by_counts), fitted_on)
+    for fitted, (_, held) in zip(by_fold, folds, strict=True):
+        unseen = _rows(pairs, held)
         llrs[held], phone_llrs[held] = fitted.weigh(unseen).total, fitted.weigh_phones(unseen)
     judged = ~np.isnan(llrs) & (pairs.seconds > 0).all(axis=1)
     shorter = np.where(cuts.all(axis=1), cuts.min(axis=1), cuts.max(axis=1))
@@ -185,10 +197,7 @@ def validate(scored: ScoredTrials, reference: Reference, by_counts: bool) -> Val
             has = np.flatnonzero(own & (tokens > 0))
             result["units"].append(_phone_results(column[has], labels[has], sides[has]))
         lengths.append(result)
-    if not lengths:
-        return None
-    calibrations = _fit(scored, np.ones(len(labels), bool), count, by_counts)
-    return Validation(calibrations, len(trials.models[0]), lengths)
+    return Validation(calibrations, len(trials.models[0]), lengths) if lengths else None
 
 
 def _phone_results(llrs: Floats, labels: Mask, sides: Ints) -> dict[str, Any] | None:

@@ -46,7 +46,11 @@ class SessionModel:
         rank, lapack = len(self.directions), scipy.linalg.lapack
         factors: Floats = shifts @ self.directions.T
         if rank:
-            posteriors = np.pad(precision, ((0, 0), (0, 1)), constant_values=1) @ self._information
+            weights = np.pad(precision, ((0, 0), (0, 1)), constant_values=1)
+            # A comparison of a few phones has heard few of the Gaussians.
+            heard = np.flatnonzero(weights.any(axis=0))
+            used = heard if 2 * len(heard) < weights.shape[1] else slice(None)
+            posteriors = weights[:, used] @ self._information[used]
             for posterior, row in zip(posteriors, factors, strict=True):
                 cholesky = lapack.spftrf(rank, posterior, overwrite_a=True)[0]
                 row[:] = lapack.spftrs(rank, cholesky, row[:, None])[0][:, 0]
