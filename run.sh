@@ -31,6 +31,7 @@ given=("$@")
 #   sets              train, dev and eval; without train if --background stands in for it
 #   backends          what gives raw scores: gmm, traj, ...; unit_backends give one for each unit
 #   kinds, samples    the kinds of sample that those read, and each back end's directory of them
+#   packed, unpacked  the directories that go into the pack; the back ends that --background gives
 #   systems, fusions  what is calibrated, with its scores, combine and parts; reported has both
 . "$UNITVOX_ROOT/utils/run_functions.sh"
 open_experiment
@@ -147,10 +148,7 @@ fi
 
 if at_stage 7 "calibration and fusion"; then
   if [ ${#packed[@]} -gt 0 ]; then
-    packed=("${packed[@]/#/background/}")
-    packed=("${packed[@]/background\/network/units/network}")  # a pack takes no back end for it
-    step make_pack.sh --pack-dir "$exp/model" "$exp/units/tokens/dev" "${packed[@]/#/"$exp"/}" \
-      "$exp/pack"
+    step make_pack.sh --pack-dir "$exp/model" "$exp/units/tokens/dev" "${packed[@]}" "$exp/pack"
     leave_running
   fi
 

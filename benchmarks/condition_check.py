@@ -12,7 +12,7 @@ import soundfile
 from joblib import Parallel, delayed
 
 from benchmarks.conditions import CONDITIONS, Change
-from unitvox.arrays import Floats, Mask
+from unitvox.arrays import LN10, Floats, Mask
 from unitvox.casework.batch import compare_many
 from unitvox.casework.building import people_of
 from unitvox.casework.pack import Pack
@@ -56,7 +56,7 @@ def _figures(log10_lrs: Floats, labels: Mask) -> list[str]:
     figures = [str(counts[True]), str(counts[False]), f"{100 * answered.mean():.1f}"]
     log10_lrs, labels = log10_lrs[answered], labels[answered]
     if has_both_classes(labels):
-        metrics = evaluate(log10_lrs * np.log(10), labels)
+        metrics = evaluate(log10_lrs * LN10, labels)
         figures += [f"{metrics.eer:.1f}", f"{metrics.cllr:.3f}"]
     else:
         figures += ["-", "-"]

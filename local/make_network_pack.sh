@@ -15,7 +15,7 @@ pack_copies=1   # how much altered audio the pack learns from
 
 . "$UNITVOX_ROOT/utils/parse_options.sh"
 [ $# -eq 3 ] || bad_usage
-[ -z "${settings[0]:-}" ] || die "unknown option ${settings[0]%%=*}; put settings in --config"
+refuse_settings
 network=$1 corpus=$2 data=$3/data exp=$3/exp
 jobs=(--nj "$nj" --cmd "$cmd" ${config:+--config "$config"})
 extra=network need_python

@@ -95,6 +95,9 @@ def _variables(
         if not all(Path(path, folder).is_dir() for folder in ("dev", "eval")):
             raise InputError(f"--outside {name}: {path} must hold the folders dev and eval")
 
+    packed = [name for name in backends if BACKENDS[name].evidence and settings.pack_copies]
+    trained_anew = [name for name in BACKENDS if BACKENDS[name].pretrained and "train" in sets]
+
     def scores_of(system: System) -> str:
         by_unit = system.backend in BACKENDS and BACKENDS[system.backend].by_unit
         selects_units = by_unit and system.combine != "sum"
@@ -104,10 +107,9 @@ def _variables(
         "sets": sets,
         "backends": backends,
         "unit_backends": [name for name in backends if BACKENDS[name].by_unit],
-        "packed": [n for n in backends if BACKENDS[n].evidence and settings.pack_copies],
+        "packed": [f"{exp}/{BACKENDS[n].pretrained or f'background/{n}'}" for n in packed],
         "background": settings.background,
-        # A pack's network has no trained back end, so train gives it a better one.
-        "unpacked": [n for n in packed_backends(settings) if n != "network" or "train" not in sets],
+        "unpacked": [name for name in packed_backends(settings) if name not in trained_anew],
         "kinds": [BACKENDS[name].reads for name in backends],
         "samples": {name: f"{exp}/{FOLDERS[BACKENDS[name].reads]}" for name in backends},
         "ali_dir": _by_set("--ali-dir", settings.ali_dir, sets),

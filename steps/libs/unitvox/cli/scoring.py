@@ -1,6 +1,5 @@
 """The commands score and embed."""
 
-import math
 import sys
 from argparse import ArgumentParser
 from pathlib import Path
@@ -29,6 +28,7 @@ def score(parser: ArgumentParser, words: list[str]) -> None:
     args = parser.parse_args(words)
     import numpy as np
 
+    from unitvox.arrays import LN10
     from unitvox.casework import scoring
     from unitvox.casework.pack import Pack
     from unitvox.formats.files import write_table
@@ -45,7 +45,7 @@ def score(parser: ArgumentParser, words: list[str]) -> None:
         log10_lrs[~outcomes.answered] = 0
     listed = sorted(outcomes.refusals.items())
     write_table(refused, ((trials.models[k], trials.tests[k], *why) for k, why in listed), "\t")
-    write_scores(args.scores, trials, log10_lrs * math.log(10))
+    write_scores(args.scores, trials, log10_lrs * LN10)
     print(f"Wrote {len(log10_lrs)} trials to {args.scores}")
     if listed:
         given = "their unvalidated scores" if args.score_refused else "log LR 0"

@@ -1,6 +1,5 @@
 """The command validate-pack."""
 
-import math
 from argparse import ArgumentParser
 from pathlib import Path
 
@@ -30,6 +29,7 @@ def validate_pack(parser: ArgumentParser, words: list[str]) -> None:
     args = parser.parse_args(words)
     import numpy as np
 
+    from unitvox.arrays import LN10
     from unitvox.casework import pack_validation
     from unitvox.casework.pack import Pack
     from unitvox.formats.trials import write_scores
@@ -44,7 +44,7 @@ def validate_pack(parser: ArgumentParser, words: list[str]) -> None:
             population=args.population,
             not_seen=args.not_seen.split(),
         )
-        rows, llrs = found.rows(), np.nan_to_num(found.outcomes.log10_lrs) * math.log(10)
+        rows, llrs = found.rows(), np.nan_to_num(found.outcomes.log10_lrs) * LN10
         write_csv(folder / "table.csv", [pack_validation.TRIAL_COLUMNS, *rows])
         write_table(folder / "trials", (row[:3] for row in rows))
         write_scores(folder / "scores", found.trials, llrs)

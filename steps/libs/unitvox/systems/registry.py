@@ -41,6 +41,8 @@ class Backend:
     symmetric: bool = False  # swapping the two sides leaves the score as it is
     learns_sessions: bool = False  # it needs training speakers with several
     evidence: str = ""  # module:class of its PhoneEvidence, with which it joins model packs
+    # Where run.sh keeps its pretrained model. A pack takes that, and no trained background.
+    pretrained: str = ""
     revision: int = 1  # raise it when the same input gives other models or scores
 
 
@@ -99,6 +101,7 @@ BACKENDS = {
         symmetric=True,
         learns_sessions=True,
         evidence="unitvox.systems.network_evidence:NetworkEvidence",
+        pretrained="units/network",
     ),
 }
 

@@ -31,6 +31,7 @@ from unitvox.phones.recogniser import read_weights
 from unitvox.settings import PATHS, PHONE_MODEL, Settings, directory_settings
 from unitvox.systems.evidence import make_evidence
 from unitvox.systems.network_evidence import untrained_background
+from unitvox.systems.registry import BACKENDS
 
 _NOT_FOR_A_PACK = (
     *PATHS, "systems", "outside", "other_speakers", "replace_data", "network", "quantise_network",
@@ -63,7 +64,7 @@ class _Materials:
         self.backgrounds = {read_note(folder, "backend"): folder for folder in backgrounds}
         self.reference = Samples(reference).require("phones", "a pack")
         self.trained = [n for n, folder in self.backgrounds.items() if inputs_of(folder, "samples")]
-        if "network" in self.trained:
+        if any(BACKENDS[name].pretrained for name in self.trained):
             raise InputError("for a network, give the output of split_network.sh as its background")
         self.train = None
         if self.trained:
@@ -176,10 +177,17 @@ def render_takes(
     write_bundle(out, train | rest)
 
 
-def _read_takes(folder: Path, role: str) -> Arrays:
-    """In an order that does not depend on the number of jobs."""
-    table = building.join_tables(unnest(role, read_bundle(p)) for p in numbered_bundles(folder))
+def _in_order(table: Arrays) -> Arrays:
+    """One that does not depend on the number of jobs."""
     return table and building.rows_of(table, np.argsort(table.pop("position"), kind="stable"))
+
+
+def _read_takes(folder: Path) -> list[Arrays]:
+    """Those of the training speakers, and the rest."""
+    parts = [read_bundle(path) for path in numbered_bundles(folder)]
+    tables = [building.join_tables(unnest(role, p) for p in parts) for role in (TRAIN, REFERENCE)]
+    del parts  # or the takes would be held three times
+    return list(map(_in_order, tables))
 
 
 def write_pack(
@@ -187,7 +195,7 @@ def write_pack(
 ) -> None:
     """Fit a model pack to the N.npz of render-takes in the folder TAKES."""
     materials = _Materials(settings, reference, backgrounds)
-    train, rest = _read_takes(takes, TRAIN), _read_takes(takes, REFERENCE)
+    train, rest = _read_takes(takes)
     if not rest or REFERENCE not in rest["group"] or (materials.train and not train):
         raise InputError(
             "no speech was found in train or dev for the model pack; set --pack-copies 0"
