@@ -87,7 +87,7 @@ def _waiting(script: int, run: Run | None) -> Callable[[float], None]:
     started = time.monotonic()
 
     def wait(seconds: float) -> None:
-        drowsy = min((time.monotonic() - started) / 100, _LONGEST_SLEEP)
+        drowsy = min((time.monotonic() - started) / 50, _LONGEST_SLEEP)
         time.sleep(seconds and max(seconds, drowsy))
         if not _is_alive(script) or (run and not _is_alive(run.process)):
             raise KeyboardInterrupt

@@ -118,12 +118,16 @@ def _within_beam(
     return segments[:count], acoustic[:count]
 
 
+@compiled
 def _transition_ids(segments: Ints) -> Ints:
     """The ids of `left_to_right_model`, with self-loops after the forward transition."""
-    frames = np.diff(segments[:, _START:]).ravel()
-    loops = 2 * (3 * segments[:, _PHONE, None] + np.arange(3, dtype=np.int32)) + 1
-    ids = np.repeat(loops.ravel().astype(np.int32), frames)
-    ids[np.cumsum(frames) - frames] += 1
+    ids, at = np.empty((segments[:, _END] - segments[:, _START]).sum(), np.int32), 0
+    for row in range(len(segments)):
+        for state in range(3):
+            loop = 2 * (3 * segments[row, _PHONE] + state) + 1
+            for frame in range(segments[row, _START + state + 1] - segments[row, _START + state]):
+                ids[at] = loop if frame else loop + 1
+                at += 1
     return ids
 
 
@@ -150,7 +154,9 @@ def make_lattice(trellis: Trellis, beam: float) -> Lattice:
     segments, acoustic = _within_beam(
         trellis.times, trellis.best, trellis.score, trellis.entries, beam
     )
-    order = np.argsort(segments[:, _START], kind="stable")
+    # numpy sorts 16-bit integers by their digits, several times as fast.
+    starts = segments[:, _START].astype(np.min_scalar_type(trellis.times[-1]))
+    order = np.argsort(starts, kind="stable")
     segments, acoustic = segments.take(order, axis=0), acoustic[order]
     used = np.zeros(trellis.times[-1] + 1, bool)
     used[0] = True
