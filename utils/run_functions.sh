@@ -99,6 +99,7 @@ end_run() {
   [ -n "$fork_server" ] || return 0
   kill "$fork_server" 2>/dev/null || true
   [ -n "$current" ] || wait "$fork_server" || true # so that `time` counts the forks' work
+  rm -rf "$UNITVOX_FORKS" # the server may have ended before it could
 }
 
 # After a failure or a signal: ends the other steps, and says how to resume.

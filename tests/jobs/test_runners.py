@@ -1,7 +1,13 @@
+import time
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
-from support import ROOT, SAVED_AS, script, write
+from support import ROOT, SAVED_AS, script, wait_until, write
 from unitvox.errors import InputError
+from unitvox.jobs.locks import Slots
+from unitvox.jobs.runners import local
+from unitvox.jobs.runners.common import parse_request
 from unitvox.jobs.runners.queue_config import submit_command
 
 LOCAL = ROOT / "utils/run_local.sh"
@@ -86,3 +92,27 @@ def test_queue_files(tmp_path, way):
     assert submit_command(path, {"mem": "0", "gpu": "1"})[3:] == ["-l", "gpu=1"]
     with pytest.raises(InputError, match="what --time 5 means"):
         submit_command(path, {"time": "5"})
+
+
+def test_steps_share_their_slots_job_by_job(tmp_path, monkeypatch):
+    """The first step's job 1 ends only once the second step has run, in the slot of its job 2."""
+    monkeypatch.setattr(local, "ignore_interrupts", lambda: None)  # a thread cannot
+    slots, log = Slots(tmp_path / "slots", 2, lambda: None), tmp_path / "log"
+    lines = {
+        "first": "touch at$0; [ $0 = 2 ] || timeout 60 sh -c 'until rm done; do sleep .1; done'",
+        "second": "flock -n slots/0 true || flock -n slots/1 true || touch done",
+    }
+
+    def run(name, jobs):
+        words = f"JOB=1:{jobs}", f"{log}/{name}.JOB", "env", "-C", str(tmp_path), "bash", "-c"
+        request = parse_request(["--max-jobs-run", "2", *words, lines[name], "JOB"])
+        return local.run(request, time.sleep, slots)
+
+    with ThreadPoolExecutor() as pool:
+        first = pool.submit(run, "first", 2)
+        wait_until((tmp_path / "at2").exists)
+        assert run("second", 1) == first.result() == []
+    free = slots.take_free(3)
+    assert len(free) == 2
+    for slot in free:
+        slot.close()

@@ -84,11 +84,13 @@ def begin(
 def _waiting(script: int, run: Run | None) -> Callable[[float], None]:
     """A sleep that raises once the step's script, or run.sh, has died. The longer the jobs have
     run, the less often it wakes, so as to leave the processor to them."""
-    started = time.monotonic()
+    slept = 0.0
 
     def wait(seconds: float) -> None:
-        drowsy = min((time.monotonic() - started) / 50, _LONGEST_SLEEP)
-        time.sleep(seconds and max(seconds, drowsy))
+        nonlocal slept
+        seconds = seconds and max(seconds, min(slept / 50, _LONGEST_SLEEP))
+        time.sleep(seconds)
+        slept += seconds
         if not _is_alive(script) or (run and not _is_alive(run.process)):
             raise KeyboardInterrupt
 

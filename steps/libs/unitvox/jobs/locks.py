@@ -1,11 +1,11 @@
 """Locks that end with their holders, however those end."""
 
 import fcntl
-import os
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
+from typing import BinaryIO
 
 from unitvox.errors import InputError
 
@@ -43,24 +43,36 @@ def wait_for_release(paths: list[Path]) -> None:
         time.sleep(0.05)
 
 
-@contextmanager
-def slots(folder: Path, wanted: int, total: int, pause: Callable[[float], None]) -> Iterator[None]:
-    """Wait for `wanted` of the `total` jobs that a run's steps may have going at one time. Only
-    the first in line gathers slots, so no two steps can each hold a part of what they need."""
-    folder.mkdir(parents=True, exist_ok=True)
-    with ExitStack() as held:
-        with open(folder / "queue", "ab") as queue:
+@dataclass(frozen=True)
+class Slots:
+    """The jobs that a run's steps may have going at one time. A slot is a locked file, and is free
+    again once every process has closed it."""
+
+    folder: Path
+    total: int
+    check: Callable[[], None]  # raises once the wait is in vain
+
+    def take_free(self, most: int) -> list[BinaryIO]:
+        self.folder.mkdir(parents=True, exist_ok=True)
+        taken: list[BinaryIO] = []
+        for slot in range(self.total):
+            if len(taken) < most:
+                if try_lock((file := (self.folder / str(slot)).open("ab")).fileno()):
+                    taken.append(file)
+                else:
+                    file.close()
+        return taken
+
+    def wait_for(self, count: int) -> list[BinaryIO]:
+        """Only the first in line gathers slots, so no two steps can each hold a part of what they
+        need."""
+        self.folder.mkdir(parents=True, exist_ok=True)
+        with open(self.folder / "queue", "ab") as queue:
             fcntl.flock(queue, fcntl.LOCK_EX)
-            free = list(range(total))
-            while len(free) > total - wanted:
-                pause(0)
-                for slot in list(free):
-                    descriptor = os.open(folder / str(slot), os.O_RDWR | os.O_CREAT, 0o666)
-                    if len(free) > total - wanted and try_lock(descriptor):
-                        held.callback(os.close, descriptor)
-                        free.remove(slot)
-                    else:
-                        os.close(descriptor)
-                if len(free) > total - wanted:
-                    pause(min(0.005 * total, 1))
-        yield
+            self.check()
+            taken = self.take_free(count)
+            while len(taken) < count:
+                time.sleep(min(0.005 * self.total, 1))
+                self.check()
+                taken += self.take_free(count - len(taken))
+            return taken

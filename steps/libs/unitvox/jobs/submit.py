@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from unitvox.errors import InputError
-from unitvox.jobs.locks import slots
+from unitvox.jobs.locks import Slots
 from unitvox.jobs.progress import read_share
 from unitvox.jobs.runners import local
 from unitvox.jobs.runners.common import parse_request, wait_for_files
@@ -103,9 +103,7 @@ def _arguments(runner: list[str], jobs: Jobs) -> Iterator[list[str]]:
         yield [f"{variable}=1:{jobs.count}", str(log), *worker]
 
 
-def _run(runner: list[str], arguments: list[str], pause: Callable[[float], None]) -> int:
-    if runner[0] == "run_local.sh":  # called directly, which saves starting another Python
-        return len(local.run(parse_request([*runner[1:], *arguments]), pause))
+def _run_outside(runner: list[str], arguments: list[str], pause: Callable[[float], None]) -> int:
     # A scheduler's job on this very machine must not be handed to a fork, outside its limits.
     environment = {name: value for name, value in os.environ.items() if name != "UNITVOX_FORKS"}
     try:
@@ -122,10 +120,12 @@ def _run(runner: list[str], arguments: list[str], pause: Callable[[float], None]
 
 
 def _showing_progress(jobs: Jobs, wait: Callable[[float], None]) -> Callable[[float], None]:
-    started = shown = time.monotonic()
+    started = shown = 0.0
 
     def pause(seconds: float) -> None:
-        nonlocal shown
+        nonlocal started, shown
+        if not started:  # the wait for the first slot does not count
+            started = shown = time.monotonic()
         wait(seconds)
         if (now := time.monotonic()) - shown > max(_QUIET_SECONDS, (now - started) / 10):
             shown, done = now, f"{jobs.share_done():.0%} after {now - started:.0f} s"
@@ -142,6 +142,11 @@ def _runner(cmd: str) -> list[str]:
     if not words:
         raise InputError("--cmd names no runner; see cmd.sh")
     return list(map(os.path.expanduser, words))
+
+
+def _slots(runner: list[str], folder: Path, nj: int, wait: Callable[[float], None]) -> Slots:
+    is_local = os.path.basename(runner[0]) in ("run_local.sh", "run.pl")
+    return Slots(folder, min(nj, available_cores()) if is_local else nj, lambda: wait(0))
 
 
 def submit(
@@ -164,11 +169,14 @@ def submit(
 
     with contextlib.ExitStack() as stack:
         arguments = stack.enter_context(_arguments(runner, jobs))
-        if shared:
-            is_local = os.path.basename(runner[0]) in ("run_local.sh", "run.pl")
-            total = min(shared[1], available_cores()) if is_local else shared[1]
-            stack.enter_context(slots(shared[0], min(len(pending), total), total, wait))
-        status = _run(runner, arguments, _showing_progress(jobs, wait))
+        slots = shared and _slots(runner, *shared, wait)
+        if runner[0] == "run_local.sh":  # called directly, so that each job can take its own slot
+            request = parse_request([*runner[1:], *arguments])
+            status = len(local.run(request, _showing_progress(jobs, wait), slots))
+        else:
+            for slot in slots.wait_for(min(len(pending), slots.total)) if slots else []:
+                stack.enter_context(slot)
+            status = _run_outside(runner, arguments, _showing_progress(jobs, wait))
         if status == 0:
             wait_for_files(all_finished, [jobs.stamp.records])
     for log, text in kept.items():
