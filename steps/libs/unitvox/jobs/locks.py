@@ -1,6 +1,7 @@
 """Locks that end with their holders, however those end."""
 
 import fcntl
+import itertools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import BinaryIO
 from unitvox.errors import InputError
 
 _GRACE_SECONDS = 3  # the steps of a run that was just killed need a moment to notice
+_TURNS_PER_CHECK = 10  # a check costs far more than trying the locks
 
 
 def try_lock(descriptor: int) -> bool:
@@ -52,16 +54,25 @@ class Slots:
     total: int
     check: Callable[[], None]  # raises once the wait is in vain
 
+    def _take(self, most: int, wait: bool) -> list[BinaryIO]:
+        files: list[BinaryIO] = [(self.folder / str(n)).open("ab") for n in range(self.total)]
+        taken: list[BinaryIO] = []
+        for turn in itertools.count():
+            if turn % _TURNS_PER_CHECK == 0:
+                self.check()
+            for file in files:
+                if len(taken) < most and file not in taken and try_lock(file.fileno()):
+                    taken.append(file)
+            if len(taken) == most or not wait:
+                break
+            time.sleep(min(0.005 * (1 + self.total), 1))
+        for file in set(files).difference(taken):
+            file.close()
+        return taken
+
     def take_free(self, most: int) -> list[BinaryIO]:
         self.folder.mkdir(parents=True, exist_ok=True)
-        taken: list[BinaryIO] = []
-        for slot in range(self.total):
-            if len(taken) < most:
-                if try_lock((file := (self.folder / str(slot)).open("ab")).fileno()):
-                    taken.append(file)
-                else:
-                    file.close()
-        return taken
+        return self._take(most, wait=False)
 
     def wait_for(self, count: int) -> list[BinaryIO]:
         """Only the first in line gathers slots, so no two steps can each hold a part of what they
@@ -69,10 +80,4 @@ class Slots:
         self.folder.mkdir(parents=True, exist_ok=True)
         with open(self.folder / "queue", "ab") as queue:
             fcntl.flock(queue, fcntl.LOCK_EX)
-            self.check()
-            taken = self.take_free(count)
-            while len(taken) < count:
-                time.sleep(min(0.005 * self.total, 1))
-                self.check()
-                taken += self.take_free(count - len(taken))
-            return taken
+            return self._take(count, wait=True)
