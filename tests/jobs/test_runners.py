@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from support import ROOT, SAVED_AS, script, wait_until, write
+from support import ROOT, SAVED_AS, SMALL, recipe, rows, script, wait_until, write
 from unitvox.errors import InputError
 from unitvox.jobs.locks import Slots
 from unitvox.jobs.runners import local
@@ -116,3 +116,15 @@ def test_steps_share_their_slots_job_by_job(tmp_path, monkeypatch):
     assert len(free) == 2
     for slot in free:
         slot.close()
+
+
+def test_max_jobs_run_holds_for_a_whole_local_run(mini_copy, tmp_path):
+    """Once it is armed, a pipe fails if another is being read."""
+    alone = f"[ ! -e {tmp_path}/armed ] || flock -n {tmp_path}/lock sleep .05"
+    for scp in mini_copy.glob("*/wav.scp"):
+        scp.write_text("".join(f"{key} {alone} && cat {path} |\n" for key, path in rows(scp)))
+    words = "--data", mini_copy, "--exp", tmp_path / "e", *SMALL, "--nj", 2
+    recipe(*words, "--stop-stage", 0)
+    (tmp_path / "armed").touch()
+    recipe(*words, "--stop-stage", 1, "--cmd", "run_local.sh --max-jobs-run 1")
+    assert len(rows(tmp_path / "e/feats/eval/feats.scp")) == 12

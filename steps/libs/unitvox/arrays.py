@@ -30,12 +30,17 @@ def ranges(starts: Ints, lengths: Ints) -> Ints:
 
 
 def in_blocks(work: Callable[[slice], Arrays], count: int, size: int, each: Map = map) -> Arrays:
-    """Join what `work` gives for each `size` of `count` rows, without holding any of it twice."""
+    """Join what `work` gives for each `size` of `count` rows, without holding any of it twice.
+    The first block is done alone, so that threads find ready whatever it imports and caches."""
     whole: Arrays = {}
-    blocks = [slice(first, first + size) for first in range(0, count, size)]
-    for rows, parts in zip(blocks, each(work, blocks), strict=True):
-        for name, part in parts.items():
-            if name not in whole:
+
+    def fill(first: int) -> None:
+        for name, part in work(rows := slice(first, first + size)).items():
+            if not first:
                 whole[name] = np.empty((count, *part.shape[1:]), part.dtype)
             whole[name][rows] = part
+
+    if count:
+        fill(0)
+    list(each(fill, range(size, count, size)))
     return whole

@@ -107,11 +107,12 @@ def _is_alive(process: int) -> bool:
 def submit(script: str, folder: str, cmd: str, *words: str) -> None:
     """`script` is the process id of the step's script."""
     from unitvox.jobs import submit
+    from unitvox.jobs.locks import Slots
 
     run, exp = _run(), experiment_of(Path(folder))
-    shared = (exp / "state" / "slots", run.jobs) if run and exp else None
-    jobs = submit.Jobs(Stamp(Path(folder)), list(words))
-    submit.submit(jobs, cmd, shared, _waiting(int(script), run))
+    wait = _waiting(int(script), run)
+    slots = Slots(exp / "state" / "slots", run.jobs, lambda: wait(0)) if run and exp else None
+    submit.submit(submit.Jobs(Stamp(Path(folder)), list(words)), cmd, slots, wait)
 
 
 def passes(backend: str) -> None:

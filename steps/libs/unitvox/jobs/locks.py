@@ -4,7 +4,7 @@ import fcntl
 import itertools
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import BinaryIO
 
@@ -53,6 +53,9 @@ class Slots:
     folder: Path
     total: int
     check: Callable[[], None]  # raises once the wait is in vain
+
+    def at_most(self, total: int) -> Slots:
+        return replace(self, total=min(self.total, total))
 
     def _take(self, most: int, wait: bool) -> list[BinaryIO]:
         files: list[BinaryIO] = [(self.folder / str(n)).open("ab") for n in range(self.total)]

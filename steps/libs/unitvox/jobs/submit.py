@@ -144,16 +144,28 @@ def _runner(cmd: str) -> list[str]:
     return list(map(os.path.expanduser, words))
 
 
-def _slots(runner: list[str], folder: Path, nj: int, wait: Callable[[float], None]) -> Slots:
-    is_local = os.path.basename(runner[0]) in ("run_local.sh", "run.pl")
-    return Slots(folder, min(nj, available_cores()) if is_local else nj, lambda: wait(0))
+def _run(
+    runner: list[str],
+    arguments: list[str],
+    jobs: Jobs,
+    slots: Slots | None,
+    wait: Callable[[float], None],
+) -> int:
+    pause = _showing_progress(jobs, wait)
+    if runner[0] == "run_local.sh":  # called directly, so that each job can take its own slot
+        request = parse_request([*runner[1:], *arguments])
+        return len(local.run(request, pause, slots and slots.at_most(local.most_at_once(request))))
+    if slots and os.path.basename(runner[0]) in ("run_local.sh", "run.pl"):
+        slots = slots.at_most(available_cores())
+    with contextlib.ExitStack() as held:
+        for slot in slots.wait_for(min(len(jobs.unfinished()), slots.total)) if slots else []:
+            held.enter_context(slot)
+        return _run_outside(runner, arguments, pause)
 
 
-def submit(
-    jobs: Jobs, cmd: str, shared: tuple[Path, int] | None, wait: Callable[[float], None]
-) -> None:
-    """`shared` is where a run's steps keep their slots, and its --nj. `wait` sleeps, and raises
-    KeyboardInterrupt once the jobs are no longer wanted."""
+def submit(jobs: Jobs, cmd: str, slots: Slots | None, wait: Callable[[float], None]) -> None:
+    """`slots` are those of the run, if there is one. `wait` sleeps, and raises KeyboardInterrupt
+    once the jobs are no longer wanted."""
     runner = _runner(cmd)
     if not (pending := jobs.unfinished()):
         return
@@ -167,16 +179,8 @@ def submit(
         wait(0)
         return not jobs.unfinished()
 
-    with contextlib.ExitStack() as stack:
-        arguments = stack.enter_context(_arguments(runner, jobs))
-        slots = shared and _slots(runner, *shared, wait)
-        if runner[0] == "run_local.sh":  # called directly, so that each job can take its own slot
-            request = parse_request([*runner[1:], *arguments])
-            status = len(local.run(request, _showing_progress(jobs, wait), slots))
-        else:
-            for slot in slots.wait_for(min(len(pending), slots.total)) if slots else []:
-                stack.enter_context(slot)
-            status = _run_outside(runner, arguments, _showing_progress(jobs, wait))
+    with _arguments(runner, jobs) as arguments:
+        status = _run(runner, arguments, jobs, slots, wait)
         if status == 0:
             wait_for_files(all_finished, [jobs.stamp.records])
     for log, text in kept.items():

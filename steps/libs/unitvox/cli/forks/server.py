@@ -10,7 +10,6 @@ import marshal
 import os
 import runpy
 import select
-import shutil
 import signal
 import socket
 import sys
@@ -118,8 +117,14 @@ class _Server:
                 self._accept()
             if is_open and (signal.SIGTERM in signals or os.getppid() != self._parent):
                 is_open = False
-                self._listener.close()
-                shutil.rmtree(self._folder, ignore_errors=True)
+                self._close()
+
+    def _close(self) -> None:
+        self._listener.close()
+        with suppress(OSError):
+            for name in ("socket", "client.py"):
+                (self._folder / name).unlink()
+            self._folder.rmdir()
 
     def _report_endings(self) -> None:
         while self._clients and (ended := os.waitpid(-1, os.WNOHANG))[0]:
@@ -162,4 +167,4 @@ class _Server:
 
 if __name__ == "__main__":
     use_one_thread()
-    _Server(Path(sys.argv[1])).serve()
+    _Server(Path(sys.argv[1]).resolve()).serve()

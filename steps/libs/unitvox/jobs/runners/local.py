@@ -11,7 +11,7 @@ from unitvox.threads import available_cores
 
 
 def _start(script: str, slot: list[BinaryIO]) -> subprocess.Popen[bytes]:
-    """The job takes over the slot, which is so free the moment that the job ends."""
+    """The job takes over the slot, so it is free the moment that the job ends."""
     command, descriptors = ["bash", "-c", script + "exit $status"], [f.fileno() for f in slot]
     process = subprocess.Popen(command, stdin=subprocess.DEVNULL, pass_fds=descriptors)
     for file in slot:
@@ -19,10 +19,14 @@ def _start(script: str, slot: list[BinaryIO]) -> subprocess.Popen[bytes]:
     return process
 
 
+def most_at_once(request: Request) -> int:
+    fitting = max(1, available_cores() // request.count("num_threads", 1))
+    return request.count("max_jobs_run", fitting)
+
+
 def run(request: Request, pause: Callable[[float], None], slots: Slots | None = None) -> list[int]:
     """With `slots`, each job needs one."""
-    fitting = max(1, available_cores() // request.count("num_threads", 1))
-    most = request.count("max_jobs_run", fitting)
+    most = most_at_once(request)
     waiting, failed = list(reversed(request.jobs)), []
     running: dict[int, subprocess.Popen[bytes]] = {}
     try:
