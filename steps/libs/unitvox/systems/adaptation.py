@@ -33,14 +33,19 @@ def _log_terms(
     """terms (wanted, top + 1, frames): each selected Gaussian's share of the likelihood ratio, as
     a logarithm less the frame's largest, which goes in the last row."""
     frames, top = index.shape
-    for row in range(len(wanted)):
-        model, out = models[wanted[row]], terms[row]
+    for row in range(0, len(wanted), 2):  # two models share each reading of a frame
+        other = min(row + 1, len(wanted) - 1)
+        first, second = models[wanted[row]], models[wanted[other]]
         for t in range(frames):
             for place in range(top):
-                total, gaussian = prior[t, place], index[t, place]
+                gaussian = np.uint64(index[t, place])
+                first_total = second_total = prior[t, place]
                 for d in range(values.shape[1]):
-                    total += model[gaussian, d] * values[t, d]
-                out[place, t] = total
+                    first_total += first[gaussian, d] * values[t, d]
+                    second_total += second[gaussian, d] * values[t, d]
+                terms[row, place, t], terms[other, place, t] = first_total, second_total
+    for row in range(len(wanted)):
+        out = terms[row]
         for t in range(frames):
             out[top, t] = out[0, t]
         for place in range(1, top):
@@ -61,7 +66,7 @@ def mean_log_ratios(
     begin at `starts`, and none is empty.
     """
     values, top = _padded(moments(frames, 1)), index.shape[1]
-    step = max(1, _BLOCK_VALUES // index.size)
+    step = 2 * max(1, _BLOCK_VALUES // index.size // 2)
     terms = np.empty((step, top + 1, len(frames)), np.float32)
     totals = np.empty((len(wanted), len(starts)))
     for first in range(0, len(wanted), step):
